@@ -1,0 +1,117 @@
+// Package event holds the values that travel from an agent's hook to the relay.
+//
+// A [Report] is what a hook saw. The origin's rules turn it into an [Event], which is all that the relay learns:
+// categories, names and bounded text, never a file to open or a command to run.
+package event
+
+import "time"
+
+// An Event is a report after the origin's rules have judged it.
+type Event struct {
+	// ID is "STREAM-N": N counts up within one run of one forwarder, so a relay drops repeats by remembering one
+	// number for each stream.
+	ID       string   `json:"id"`
+	Kind     Kind     `json:"kind"`
+	Name     string   `json:"name,omitempty"`
+	Agent    string   `json:"agent,omitempty"`
+	Session  string   `json:"session,omitempty"`
+	Source   string   `json:"source,omitempty"`
+	Category Category `json:"category,omitempty"`
+	State    State    `json:"state,omitempty"`
+
+	// Notify says that the event deserves a banner and, perhaps, the phone.
+	Notify bool `json:"notify,omitempty"`
+	// Quiet is the origin's reason to withhold everything.
+	Quiet string `json:"quiet,omitempty"`
+	// Settles says that the session's last banner is out of date.
+	Settles bool `json:"settles,omitempty"`
+
+	Project string `json:"project,omitempty"`
+	Dir     string `json:"dir,omitempty"`
+	Home    string `json:"home,omitempty"` // what ~ means in path rules
+
+	Tool     string        `json:"tool,omitempty"`
+	Chat     string        `json:"chat,omitempty"`
+	Detail   string        `json:"detail,omitempty"`
+	Summary  string        `json:"summary,omitempty"`
+	Excerpt  string        `json:"excerpt,omitempty"`
+	Edits    int           `json:"edits,omitempty"`
+	Commands int           `json:"commands,omitempty"`
+	Took     time.Duration `json:"took,omitempty"`
+
+	Wishes   Wishes   `json:"wishes,omitzero"`
+	Terminal Terminal `json:"terminal,omitzero"`
+
+	// Amends names an earlier event. Such an event gets no row; it only brings Phone to that one's.
+	Amends string `json:"amends,omitempty"`
+	Phone  string `json:"phone,omitempty"`
+}
+
+// Wishes are all that a session or a project may ask of the relay.
+type Wishes struct {
+	SessionPack string   `json:"session_pack,omitempty"`
+	ProjectPack string   `json:"project_pack,omitempty"`
+	MaxVolume   *float64 `json:"max_volume,omitempty"`
+	NoSound     bool     `json:"no_sound,omitempty"`
+	NoBanner    bool     `json:"no_banner,omitempty"`
+}
+
+// A Terminal holds clues to the window that a session runs in. Any of them may be missing.
+type Terminal struct {
+	Title   string `json:"title,omitempty"`    // the tab title that peon last wrote
+	Program string `json:"program,omitempty"`  // $TERM_PROGRAM
+	SSHPort int    `json:"ssh_port,omitempty"` // the ssh client's own port, from $SSH_CONNECTION
+	Hidden  bool   `json:"hidden,omitempty"`   // in a tmux pane that no client shows
+
+	// The rest mean something only on the machine that they came from.
+	App    string `json:"app,omitempty"`    // macOS bundle id
+	Window string `json:"window,omitempty"` // $WINDOWID
+	TTY    string `json:"tty,omitempty"`
+	PID    int    `json:"pid,omitempty"` // a process inside the window
+}
+
+// Portable returns the clues that a relay may take from another machine.
+func (t Terminal) Portable() Terminal {
+	return Terminal{Title: t.Title, Program: t.Program, SSHPort: t.SSHPort, Hidden: t.Hidden}
+}
+
+// Bounded returns e with all of its text cleaned and cut, so that it fits a frame and is safe to show.
+// The origin calls it before sending, and the relay again, since it does not trust the origin to have.
+func (e Event) Bounded() Event {
+	for _, name := range []*string{
+		&e.ID, (*string)(&e.Kind), &e.Name, &e.Agent, &e.Session, &e.Source, (*string)(&e.State), &e.Project, &e.Tool,
+		&e.Chat, &e.Amends, &e.Wishes.SessionPack, &e.Wishes.ProjectPack,
+	} {
+		*name = Line(*name, MaxName)
+	}
+	for _, text := range []*string{&e.Quiet, &e.Detail, &e.Summary, &e.Excerpt, &e.Phone} {
+		*text = Line(*text, MaxText)
+	}
+	e.Dir, e.Home = Cut(e.Dir, MaxPath), Cut(e.Home, MaxPath)
+	e.Terminal = e.Terminal.Bounded()
+	if !e.Category.Valid() {
+		e.Category = ""
+	}
+	return e
+}
+
+// Bounded returns t with its text cleaned and cut.
+func (t Terminal) Bounded() Terminal {
+	for _, name := range []*string{&t.Title, &t.Program, &t.App, &t.Window, &t.TTY} {
+		*name = Line(*name, MaxName)
+	}
+	return t
+}
+
+// A Session is one live conversation, as its origin sees it.
+type Session struct {
+	ID      string `json:"id"`
+	Agent   string `json:"agent"`
+	Project string `json:"project"`
+	Chat    string `json:"chat"`
+	State   State  `json:"state"`
+	Wants   string `json:"wants"`
+	// For is how long the session has been in its state. Clocks differ between machines; durations do not.
+	For      time.Duration `json:"for"`
+	Terminal Terminal      `json:"terminal,omitzero"`
+}

@@ -1,0 +1,46 @@
+package event
+
+import "time"
+
+// A Report is what one hook call saw, before any rule has judged it.
+// It is stored in the spool and never leaves its machine, so it may name files and processes.
+type Report struct {
+	Kind    Kind   `json:"kind"`
+	Name    string `json:"name,omitempty"` // the agent's own name for the event
+	Agent   string `json:"agent,omitempty"`
+	Session string `json:"session,omitempty"`
+	Dir     string `json:"dir,omitempty"`
+
+	// Category is set only when the caller chose the sound, with kind Message.
+	Category Category `json:"category,omitempty"`
+	// Quiet is the adapter's reason that this must not alert. The session's state still moves on.
+	Quiet string `json:"quiet,omitempty"`
+
+	// Borrowed says that the agent ran a hook registered for another, so its own hook may report the same thing.
+	Borrowed bool `json:"borrowed,omitempty"`
+
+	Source     string `json:"source,omitempty"`     // why a session started: startup, resume, clear or compact
+	Mode       string `json:"mode,omitempty"`       // the agent's permission mode
+	Subagent   string `json:"subagent,omitempty"`   // id of the subagent that raised the event
+	Parent     string `json:"parent,omitempty"`     // set when the whole session is a subagent of that one
+	Background bool   `json:"background,omitempty"` // subagents are still running
+
+	Tool string `json:"tool,omitempty"`
+	// Call ties a wait to the result or reply that answers it. Left empty, Tool alone is matched.
+	Call    string `json:"call,omitempty"`
+	Edited  string `json:"edited,omitempty"`  // the file a finished tool changed
+	Command bool   `json:"command,omitempty"` // the finished tool ran a command
+
+	Chat       string `json:"chat,omitempty"`       // the chat's name, if the payload has it
+	Transcript string `json:"transcript,omitempty"` // where the chat's name can be read otherwise
+	Detail     string `json:"detail,omitempty"`     // closing sentence, command, question or error
+	Summary    string `json:"summary,omitempty"`    // the {summary} of templates
+	Excerpt    string `json:"excerpt,omitempty"`    // the {excerpt} of templates
+	// Took is set by callers that timed the work themselves.
+	Took time.Duration `json:"took,omitempty"`
+
+	// Prompt is read by the hook for slash commands, and never stored.
+	Prompt string `json:"-"`
+	// PID is the agent's process, when the payload or environment states it.
+	PID int `json:"pid,omitempty"`
+}
