@@ -1,0 +1,178 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/xrash/smetrics"
+
+	"peon/internal/disk"
+	"peon/internal/event"
+	"peon/internal/jsonedit"
+)
+
+// MaxFileSize bounds a config file.
+const MaxFileSize = 1 << 20
+
+// formatKey may mark a config's format version. Without it, the file is in format 1, which is peon-ping's.
+const formatKey = "format"
+
+// Loaded is the settings in force, with whatever was wrong with the file.
+type Loaded struct {
+	Settings
+	// Errors are values, or the whole file, that could not be used.
+	Errors []error
+	// Warnings are keys that peon does not know.
+	Warnings []string
+
+	source []byte // the file, if it parsed
+}
+
+// Load reads the user's settings. It always returns usable ones.
+func Load(paths Paths) Loaded {
+	data, err := ReadFile(paths.Config())
+	if err == nil {
+		var loaded Loaded
+		if loaded, err = Parse(data); err == nil {
+			return loaded
+		}
+	}
+	lastGood, _ := disk.Load[[]byte](paths.lastGood())
+	loaded, lastErr := Parse(lastGood)
+	if lastErr != nil {
+		loaded = Loaded{Settings: Defaults()}
+	}
+	return Loaded{Settings: loaded.Settings, Errors: []error{
+		fmt.Errorf("%s: %w; the last good settings stay in force until it is mended", paths.Config(), err),
+	}}
+}
+
+// Remember keeps these settings for Load to fall back on, if they came from a file that parsed.
+func (l Loaded) Remember(paths Paths) error {
+	if l.source == nil {
+		return nil
+	}
+	return disk.Update(paths.lastGood(), func(stored *[]byte) error {
+		*stored = l.source
+		return nil
+	})
+}
+
+func (p Paths) lastGood() string { return p.Stored("last-good-config.json") }
+
+// ReadFile reads a small regular file that a person may have saved. A missing one is empty.
+func ReadFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("not a regular file")
+	case info.Size() > MaxFileSize:
+		return nil, errors.New("larger than the limit of 1 MiB")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxFileSize))
+}
+
+// Parse reads the content of a config file. It fails only if nothing in it can be used.
+func Parse(data []byte) (Loaded, error) {
+	doc, err := parseDocument(data)
+	if err != nil {
+		return Loaded{}, err
+	}
+	loaded := Loaded{Settings: Defaults(), source: doc.Bytes()}
+	for _, k := range keysOf(&loaded.Settings) {
+		raw := doc.Get(strings.Split(k.name, ".")...)
+		if older, ok := olderNames[k.name]; ok && raw == nil {
+			k.name, raw = older, doc.Get(strings.Split(older, ".")...)
+		}
+		if raw == nil || string(raw) == "null" {
+			continue
+		}
+		if err := k.assign(raw); err != nil {
+			loaded.Errors = append(loaded.Errors, err)
+		}
+	}
+	known := slices.Concat(Keys(), retiredKeys, slices.Collect(maps.Values(olderNames)), []string{formatKey, "$schema"})
+	loaded.checkNames("", doc.Get(), known)
+	loaded.checkEntries()
+	return loaded, nil
+}
+
+func parseDocument(data []byte) (*jsonedit.Document, error) {
+	doc, err := jsonedit.Parse(data)
+	if err != nil {
+		return nil, err
+	}
+	var format int
+	if json.Unmarshal(doc.Get(formatKey), &format) == nil && format > disk.Format {
+		return nil, fmt.Errorf("format %d was %w", format, disk.ErrNewerFormat)
+	}
+	return doc, nil
+}
+
+func (l *Loaded) checkNames(prefix string, group json.RawMessage, known []string) {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(group, &members) != nil {
+		l.Errors = append(l.Errors, fmt.Errorf("%s must be an object", strings.TrimSuffix(prefix, ".")))
+	}
+	for _, member := range slices.Sorted(maps.Keys(members)) {
+		name := prefix + member
+		switch {
+		case strings.Contains(member, "."):
+			l.Warnings = append(l.Warnings, fmt.Sprintf("unknown key %q; nest its parts as objects", name))
+		case slices.Contains(known, name):
+		case slices.ContainsFunc(known, func(k string) bool { return strings.HasPrefix(k, name+".") }):
+			l.checkNames(name+".", members[member], known)
+		default:
+			l.Warnings = append(l.Warnings, unknown("key", name, known))
+		}
+	}
+}
+
+// checkEntries looks inside the maps and lists, whose names the schema cannot hold.
+func (l *Loaded) checkEntries() {
+	for _, c := range slices.Sorted(maps.Keys(l.Categories)) {
+		if !c.Valid() {
+			l.Warnings = append(l.Warnings, "categories: "+unknown("category", string(c), categoryNames()))
+		}
+	}
+	for i, rule := range l.PathRules {
+		if rule.Pack == "" || rule.Pattern+rule.Host == "" {
+			l.Warnings = append(l.Warnings, fmt.Sprintf(`path_rules: item %d needs "pack", and "pattern" or "host"`, i+1))
+		}
+	}
+	for i, rule := range l.IDERules {
+		if _, known := event.AgentID(rule.IDE); !known || rule.Pack == "" {
+			l.Warnings = append(l.Warnings, fmt.Sprintf(`ide_rules: item %d needs "pack", and an agent's id as "ide"`, i+1))
+		}
+	}
+}
+
+// unknown words a misspelt name, with the nearest known one if any is near.
+func unknown(what, name string, known []string) string {
+	message := fmt.Sprintf("unknown %s %q", what, name)
+	if len(name) > event.MaxName {
+		return event.Line(message, event.MaxName)
+	}
+	distance := func(candidate string) int { return smetrics.WagnerFischer(strings.ToLower(name), candidate, 1, 1, 1) }
+	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	if distance(nearest) <= max(2, len(name)/4) {
+		message += fmt.Sprintf("; did you mean %q?", nearest)
+	}
+	return message
+}

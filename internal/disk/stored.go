@@ -1,0 +1,75 @@
+package disk
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+)
+
+// Format is the version of every file that peon stores for itself.
+const Format = 1
+
+// ErrNewerFormat means that a later release wrote the file. The caller must leave it as it is.
+var ErrNewerFormat = errors.New("written by a newer peon; upgrade peon to use it")
+
+type envelope[T any] struct {
+	Format int `json:"format"`
+	Data   T   `json:"data"`
+}
+
+// Encode returns value as one line of JSON, without its line end, marked with the format version.
+func Encode[T any](value T) ([]byte, error) {
+	return json.Marshal(envelope[T]{Format, value})
+}
+
+// Decode reads what Encode wrote.
+func Decode[T any](data []byte) (T, error) {
+	var stored envelope[T]
+	err := json.Unmarshal(data, &stored)
+	if stored.Format > Format {
+		var zero T
+		return zero, fmt.Errorf("format %d was %w", stored.Format, ErrNewerFormat)
+	}
+	return stored.Data, err
+}
+
+// Load reads a stored value. A missing file is the zero value.
+func Load[T any](path string) (T, error) {
+	var value T
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return value, nil
+	}
+	if err != nil {
+		return value, err
+	}
+	if value, err = Decode[T](data); err != nil {
+		return value, fmt.Errorf("%s: %w", path, err)
+	}
+	return value, nil
+}
+
+// Save stores value in a private file.
+func Save[T any](path string, value T) error {
+	data, err := Encode(value)
+	if err != nil {
+		return err
+	}
+	return Write(path, append(data, '\n'), Private)
+}
+
+// Update loads, changes and saves a stored value, safely beside other processes that do the same.
+func Update[T any](path string, change func(*T) error) error {
+	return Locked(path+".lock", func() error {
+		value, err := Load[T](path)
+		if err != nil {
+			return err
+		}
+		if err := change(&value); err != nil {
+			return err
+		}
+		return Save(path, value)
+	})
+}
