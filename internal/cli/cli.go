@@ -1,0 +1,65 @@
+// Package cli parses arguments, calls the package that does the work, and prints.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"peon/internal/version"
+)
+
+// Main runs peon with the process's arguments and returns its exit code.
+func Main(args []string) int {
+	app := newApp()
+	err := app.RunContext(context.Background(), flagsFirst(app, args))
+	if code, quiet := errors.AsType[exitCode](err); quiet {
+		return int(code)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "peon:", err)
+		return 1
+	}
+	return 0
+}
+
+// An exitCode ends a command that has already said all there is to say.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:    "peon",
+		Usage:   "hear your coding agents, wherever they run",
+		Version: version.Number,
+		Commands: slices.Concat(
+			inCategory("Agents", agentCommands()),
+			inCategory("Sounds", soundCommands()),
+			inCategory("Phone", phoneCommands()),
+		),
+		Action:         showHelpOrRefuse,
+		OnUsageError:   explainUsage,
+		ExitErrHandler: func(*cli.Context, error) {},
+	}
+	refuseMistakes(app.Commands)
+	return app
+}
+
+func inCategory(category string, commands []*cli.Command) []*cli.Command {
+	for _, command := range commands {
+		command.Category = category
+	}
+	return commands
+}
+
+// interruptible returns a context that ends at Ctrl-C or SIGTERM, for commands that have something to clean up.
+func interruptible(c *cli.Context) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+}

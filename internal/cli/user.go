@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"peon/internal/config"
+)
+
+// A user is the person running a command: their arguments, files and terminal.
+type user struct {
+	*cli.Context
+	paths config.Paths
+}
+
+// anywhere adapts a command that works on any machine.
+func anywhere(action func(user) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		paths, err := config.Locate()
+		if err != nil {
+			return err
+		}
+		return action(user{c, paths})
+	}
+}
+
+// onLaptop adapts a command that means nothing on a paired host, whose sounds and settings live on the laptop.
+func onLaptop(action func(user) error) cli.ActionFunc {
+	return anywhere(action)
+}
+
+// settings returns the settings in force, after warning about any that could not be used.
+func (u user) settings() config.Settings {
+	loaded := config.Load(u.paths)
+	for _, err := range loaded.Errors {
+		u.warn("%v", err)
+	}
+	return loaded.Settings
+}
+
+// say prints one line on standard output.
+func (u user) say(format string, args ...any) { fmt.Fprintf(u.App.Writer, format+"\n", args...) }
+
+// warn prints one line on standard error.
+func (u user) warn(format string, args ...any) {
+	fmt.Fprintf(u.App.ErrWriter, "peon: "+format+"\n", args...)
+}
+
+// sayJSON prints value as one line of JSON.
+func (u user) sayJSON(value any) error {
+	encoder := json.NewEncoder(u.App.Writer)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+// table prints rows in aligned columns.
+func (u user) table(rows [][]string) error {
+	var text strings.Builder
+	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	if err := columns.Flush(); err != nil {
+		return err
+	}
+	for line := range strings.Lines(text.String()) {
+		u.say("%s", strings.TrimRight(line, " \n"))
+	}
+	return nil
+}
+
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
