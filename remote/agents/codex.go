@@ -1,0 +1,49 @@
+package agents
+
+import (
+	"cmp"
+	"path/filepath"
+	"strings"
+
+	"peon/internal/event"
+)
+
+// codexNotify is the one event of Codex's older notify setting.
+const codexNotify = "agent-turn-complete"
+
+func readCodex(p payload, r *event.Report) {
+	if r.Name == codexNotify {
+		readCodexNotify(p, r)
+		return
+	}
+	readClaude(p, r)
+	// No PermissionRequest follows a question, as one does in Claude Code.
+	if r.Kind == event.ToolStarted && callIn(p).asks() {
+		callIn(p).waits(r)
+	}
+}
+
+func readCodexNotify(p payload, r *event.Report) {
+	reply := p.text("last-assistant-message")
+	r.Kind, r.Session, r.Detail = event.Finished, p.text("thread-id"), closingSentence(reply)
+	structured := p.object("last-assistant-message")
+	askedForTitle := strings.Contains(event.Cut(p.text("input-messages.0"), 100), "task title")
+	switch {
+	case structured.has("title") && (askedForTitle || len(structured) == 1 && p.text("client") != "codex_exec"):
+		ignore(r, "Codex's hidden title request")
+	case r.Session != "" && p.text("client") == "":
+		ignore(r, "a subagent's turn")
+	}
+}
+
+// codexIndex finds the file of chat names, which lies beside the folder of transcripts.
+func codexIndex(transcript string, env map[string]string) string {
+	home := env["CODEX_HOME"]
+	if i := strings.LastIndex(filepath.ToSlash(transcript), "/sessions/"); i > 0 {
+		home = transcript[:i]
+	}
+	if home == "" && env["HOME"] == "" {
+		return ""
+	}
+	return filepath.Join(cmp.Or(home, filepath.Join(env["HOME"], ".codex")), "session_index.jsonl")
+}
