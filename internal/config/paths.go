@@ -2,15 +2,12 @@ package config
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 
 	"peon/internal/disk"
+	"peon/internal/statedir"
 )
 
 // Paths says where one user's files live.
@@ -25,17 +22,19 @@ type Paths struct {
 
 // Locate finds the user's files from the environment. It creates nothing.
 func Locate() (Paths, error) {
-	home, homeErr := os.UserHomeDir()
-	if dir := os.Getenv("PEON_HOME"); dir != "" {
-		dir, err := filepath.Abs(dir)
-		paths := Under(dir)
-		paths.Home = home
-		return paths, err
+	home, _ := os.UserHomeDir()
+	state, err := statedir.Find()
+	if err != nil {
+		return Paths{}, err
 	}
-	if homeErr != nil {
-		return Paths{}, errors.New("no home folder; set HOME or PEON_HOME")
+	data := os.Getenv("PEON_HOME")
+	if data == "" {
+		data = dataDir(home)
 	}
-	return Paths{Data: dataDir(home), State: stateDir(home), Home: home}, nil
+	if data, err = filepath.Abs(data); err == nil {
+		state, err = filepath.Abs(state)
+	}
+	return Paths{Data: data, State: state, Home: home}, err
 }
 
 // Under returns the paths that PEON_HOME=dir gives.
@@ -54,17 +53,6 @@ func dataDir(home string) string {
 	return filepath.Join(home, ".openpeon")
 }
 
-func stateDir(home string) string {
-	switch runtime.GOOS {
-	case "darwin":
-		return filepath.Join(home, "Library", "Application Support", "peon")
-	case "windows":
-		return filepath.Join(cmp.Or(os.Getenv("LOCALAPPDATA"), filepath.Join(home, "AppData", "Local")), "peon")
-	default:
-		return filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "peon")
-	}
-}
-
 // Config is the settings file.
 func (p Paths) Config() string { return filepath.Join(p.Data, "config.json") }
 
@@ -81,8 +69,11 @@ func (p Paths) Stored(name ...string) string {
 
 // OnThisMachine is like Stored, for files that machines sharing one home over NFS must not share.
 func (p Paths) OnThisMachine(name ...string) string {
-	return p.Stored(append([]string{"machines", machineKey()}, name...)...)
+	return statedir.Join(statedir.Machine(p.State), name...)
 }
+
+// Socket is the address of one of this machine's private sockets.
+func (p Paths) Socket(name string) string { return statedir.Socket(p.State, name) }
 
 // Expand replaces a leading ~ with the home folder.
 func (p Paths) Expand(path string) string {
@@ -90,14 +81,4 @@ func (p Paths) Expand(path string) string {
 		return p.Home + path[1:]
 	}
 	return path
-}
-
-// machineKey is short, because socket paths are.
-func machineKey() string {
-	if runtime.GOOS != "linux" {
-		return "this" // a Mac takes a new host name from each network that it joins
-	}
-	name, _ := os.Hostname()
-	sum := sha256.Sum256([]byte(name))
-	return hex.EncodeToString(sum[:4])
 }

@@ -1,0 +1,124 @@
+// Package history is the relay's record of events, and its memory of which ones it has seen.
+//
+// An event has one row, written before it is acknowledged. What happens afterwards is appended as amendments, which
+// readers fold into the row. The newest 10,000 rows are always kept.
+package history
+
+import (
+	"slices"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/journal"
+)
+
+// A Row is one event and what the relay decided about it. Its JSON is that of "peon history --json".
+type Row struct {
+	ID       string         `json:"id"`
+	Time     time.Time      `json:"time"`
+	Host     string         `json:"host"`
+	Agent    string         `json:"agent"`
+	Session  string         `json:"session"`
+	Project  string         `json:"project"`
+	Event    string         `json:"event"`
+	Category event.Category `json:"category"`
+	Pack     string         `json:"pack"`
+	Sound    string         `json:"sound"`
+	Notified bool           `json:"notified"`
+	Title    string         `json:"title"`
+	Body     string         `json:"body"`
+	Reason   string         `json:"reason"`
+	Errors   []string       `json:"errors"`
+	Phone    string         `json:"phone"`
+}
+
+// Routine reports whether the row is of an event, such as a tool call, that was never going to alert.
+func (r Row) Routine() bool { return r.Category == "" && r.Sound == "" && !r.Notified }
+
+// An Amendment adds what happened after a row was written.
+type Amendment struct {
+	Ref
+	Settled bool   `json:"settled,omitempty"` // the person has been told, as far as the outputs allowed
+	Error   string `json:"error,omitempty"`
+	Reason  string `json:"reason,omitempty"`
+	Phone   string `json:"phone,omitempty"`
+}
+
+// A Ref names a row. Ids are chosen by hosts, so each host's key keeps its own apart.
+type Ref struct {
+	Key string `json:"key"`
+	ID  string `json:"id"`
+}
+
+// An Entry is a row as it is stored.
+type Entry struct {
+	Row
+	Key string `json:"key"`
+	// Owed marks an alert that has yet to be settled.
+	Owed bool `json:"owed,omitempty"`
+}
+
+// Ref names the entry's row.
+func (e Entry) Ref() Ref { return Ref{e.Key, e.ID} }
+
+// A record is one line of the file.
+type record struct {
+	Entry     *Entry     `json:"entry,omitempty"`
+	Amendment *Amendment `json:"amendment,omitempty"`
+	// Memory opens each file after the first, and carries over what the files before it taught.
+	Memory *memory `json:"memory,omitempty"`
+}
+
+func files(paths config.Paths) (current, previous string) {
+	return paths.Stored("history.jsonl"), paths.Stored("history.1.jsonl")
+}
+
+// Last returns the newest n rows, oldest first.
+func Last(paths config.Paths, n int) ([]Row, error) {
+	return Select(paths, n, func(Entry) bool { return true })
+}
+
+// Select returns the newest n rows that wanted accepts, oldest first. It is safe beside a running relay.
+func Select(paths config.Paths, n int, wanted func(Entry) bool) ([]Row, error) {
+	var rows []Row
+	later := map[Ref][]Amendment{}
+	taken := map[Ref]bool{} // a rotation between the two reads shows one file twice
+	visit := func(r record) bool {
+		switch {
+		case r.Amendment != nil:
+			later[r.Amendment.Ref] = append(later[r.Amendment.Ref], *r.Amendment)
+		case r.Entry != nil && !taken[r.Entry.Ref()]:
+			entry, ref := *r.Entry, r.Entry.Ref()
+			entry.Errors = append([]string{}, entry.Errors...)
+			for _, amendment := range slices.Backward(later[ref]) {
+				entry.apply(amendment)
+			}
+			delete(later, ref)
+			if wanted(entry) {
+				rows, taken[ref] = append(rows, entry.Row), true
+			}
+		}
+		return len(rows) < n
+	}
+	current, previous := files(paths)
+	for _, path := range []string{current, previous} {
+		if len(rows) < n {
+			if err := journal.ReadBackward(path, visit); err != nil {
+				return nil, err
+			}
+		}
+	}
+	slices.Reverse(rows)
+	return rows, nil
+}
+
+func (r *Row) apply(a Amendment) {
+	if a.Error != "" {
+		r.Errors = append(r.Errors, a.Error)
+	}
+	if a.Phone != "" {
+		r.Phone = a.Phone
+	}
+	r.Reason = event.Join("; ", r.Reason, a.Reason)
+}
