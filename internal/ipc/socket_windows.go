@@ -1,0 +1,27 @@
+package ipc
+
+import (
+	"context"
+	"net"
+	"os"
+
+	"github.com/Microsoft/go-winio"
+	"golang.org/x/sys/windows"
+)
+
+// Listen opens a named pipe that only this user can use.
+func Listen(address string) (net.Listener, error) {
+	user, err := windows.GetCurrentProcessToken().GetTokenUser()
+	if err != nil {
+		return nil, err
+	}
+	return winio.ListenPipe(address, &winio.PipeConfig{SecurityDescriptor: "D:P(A;;GA;;;" + user.User.Sid.String() + ")"})
+}
+
+// Dial connects to a named pipe.
+func Dial(ctx context.Context, address string) (net.Conn, error) {
+	return winio.DialPipeContext(ctx, address)
+}
+
+// PrivateDir makes a folder for sockets. Under the user's profile it inherits private access rights.
+func PrivateDir(dir string) error { return os.MkdirAll(dir, 0o700) }

@@ -1,0 +1,119 @@
+package hook
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"peon/internal/statedir"
+)
+
+// A Call is one run of the hook, with all that the forwarder needs to know of its surroundings.
+type Call struct {
+	ID      string // its name in the spool; these sort by time
+	Time    time.Time
+	Args    []string
+	Dir     string
+	Env     map[string]string
+	Parents []int // nearest first
+	Payload []byte
+	// Parsed says that Payload is peon's own report, not the agent's JSON.
+	Parsed bool
+}
+
+// A spool file is this line, then KEY=VALUE fields that each end in a NUL, then an empty field, then the payload.
+const (
+	formatName = "peon-call "
+	formatLine = formatName + "1\n"
+)
+
+// ErrNewerCall means that a later release wrote the file, and that it should be left for that release to read.
+var ErrNewerCall = errors.New("spooled by a newer peon")
+
+var callsMade atomic.Int64
+
+func newID(now time.Time) string {
+	const width = 20
+	nanos := strconv.FormatUint(uint64(now.UnixNano()), 10)
+	padding := string(bytes.Repeat([]byte{'0'}, width-len(nanos)))
+	return padding + nanos + "-" + strconv.Itoa(os.Getpid()) + "-" + strconv.FormatInt(callsMade.Add(1)+1e8, 10)
+}
+
+// SpoolDir is where calls wait for the forwarder.
+func SpoolDir(state string) string { return statedir.Join(statedir.Machine(state), "spool") }
+
+// Spool stores the call. A reader sees either all of it or, under a name that starts with a dot, none of it.
+func (c Call) Spool(state string) error {
+	dir, content := SpoolDir(state), c.Encode()
+	partial := statedir.Join(dir, "."+c.ID)
+	err := os.WriteFile(partial, content, 0o600)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = os.MkdirAll(dir, 0o700); err == nil {
+			err = os.WriteFile(partial, content, 0o600)
+		}
+	}
+	if err != nil {
+		os.Remove(partial)
+		return err
+	}
+	return os.Rename(partial, statedir.Join(dir, c.ID))
+}
+
+// Encode returns the content of the call's spool file.
+func (c Call) Encode() []byte {
+	content := append(make([]byte, 0, 1024+len(c.Payload)), formatLine...)
+	field := func(key, value string) { content = append(content, key+"="+value+"\x00"...) }
+	field("id", c.ID)
+	field("time", strconv.FormatInt(c.Time.UnixNano(), 10))
+	field("dir", c.Dir)
+	field("parsed", strconv.FormatBool(c.Parsed))
+	for _, arg := range c.Args {
+		field("arg", arg)
+	}
+	for _, pid := range c.Parents {
+		field("parent", strconv.Itoa(pid))
+	}
+	for name, value := range c.Env {
+		field("env", name+"="+value)
+	}
+	return append(append(content, 0), c.Payload...)
+}
+
+// Decode reads a spool file.
+func Decode(content []byte) (Call, error) {
+	rest, ok := bytes.CutPrefix(content, []byte(formatLine))
+	if !ok && bytes.HasPrefix(content, []byte(formatName)) {
+		return Call{}, ErrNewerCall
+	}
+	fields, payload, whole := bytes.Cut(rest, []byte{0, 0})
+	if !ok || !whole {
+		return Call{}, errors.New("not a spooled call")
+	}
+	call := Call{Env: map[string]string{}, Payload: payload}
+	for _, field := range bytes.Split(fields, []byte{0}) {
+		key, value, _ := bytes.Cut(field, []byte("="))
+		number, _ := strconv.ParseInt(string(value), 10, 64)
+		switch string(key) {
+		case "id":
+			call.ID = string(value)
+		case "time":
+			call.Time = time.Unix(0, number)
+		case "dir":
+			call.Dir = string(value)
+		case "parsed":
+			call.Parsed = string(value) == "true"
+		case "arg":
+			call.Args = append(call.Args, string(value))
+		case "parent":
+			call.Parents = append(call.Parents, int(number))
+		case "env":
+			name, setting, _ := bytes.Cut(value, []byte("="))
+			call.Env[string(name)] = string(setting)
+		}
+	}
+	return call, nil
+}

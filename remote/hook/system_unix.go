@@ -1,0 +1,50 @@
+//go:build unix
+
+package hook
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"peon/internal/statedir"
+)
+
+// Ring wakes the forwarder, and reports whether there is one. It never waits, even for one that is hung.
+func Ring(state string) bool {
+	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return false
+	}
+	defer syscall.Close(fd)
+	if syscall.SetNonblock(fd, true) != nil {
+		return false
+	}
+	err = syscall.Connect(fd, &syscall.SockaddrUnix{Name: statedir.Socket(state, Doorbell)})
+	return err == nil || errors.Is(err, syscall.EAGAIN)
+}
+
+// parents returns the hook's parent and, where it is cheap to ask, that one's: a shell between the agent and the hook
+// is gone by the time the forwarder looks.
+func parents() []int {
+	parent := os.Getppid()
+	if runtime.GOOS != "linux" {
+		return []int{parent}
+	}
+	fd, err := syscall.Open("/proc/"+strconv.Itoa(parent)+"/stat", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return []int{parent}
+	}
+	defer syscall.Close(fd)
+	stat := make([]byte, 128)
+	_, _ = syscall.Read(fd, stat)
+	fields := bytes.SplitN(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "), 4) // nothing, state, parent, the rest
+	if len(fields) < 4 {
+		return []int{parent}
+	}
+	grandparent, _ := strconv.Atoi(string(fields[2]))
+	return []int{parent, grandparent}
+}
