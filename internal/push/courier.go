@@ -1,0 +1,199 @@
+package push
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/internal/event"
+)
+
+const (
+	attempts        = 3
+	attemptDeadline = 7 * time.Second
+	maxStanding     = 128
+)
+
+// A courier makes the requests for one batch at a time, and remembers what came of them.
+type courier struct {
+	client     *http.Client
+	ledgerPath string
+	// unsaved stands in for a ledger file that cannot be written, so that pushes and back-off both go on.
+	unsaved  *Ledger
+	standing []standingPush
+}
+
+// A standingPush is on the phone, and speaks for the alerts in ids.
+type standingPush struct {
+	service, receipt string
+	ids              []string
+}
+
+func (c *courier) send(ctx context.Context, batch []*job) error {
+	mobile := batch[0].mobile
+	ctx, cancel := whileWanted(ctx, batch)
+	defer cancel()
+	messages := stillWanted(batch)
+	if len(messages) == 0 {
+		return explain(mobile, context.Canceled)
+	}
+	ledger, whole := c.read(mobile), merge(messages)
+	if err := ledger.forbids(mobile, whole.Priority, time.Now()); err != nil {
+		c.record(mobile, func(l *Ledger) { l.Missed += len(messages) })
+		return err
+	}
+	var receipt string
+	err := c.request(ctx, mobile, func(ctx context.Context, s service) (err error) {
+		if messages = stillWanted(batch); len(messages) == 0 {
+			return context.Canceled
+		}
+		m := merge(messages)
+		m.ID = whole.ID // every attempt replaces the one before
+		if priority, set := ParsePriority(string(mobile.Priority)); set {
+			m.Priority = priority
+		}
+		if ledger.Missed > 0 {
+			m.Body = event.Join("\n", m.Body, fmt.Sprintf("(%s could not be sent)", event.Count(ledger.Missed, "earlier alert")))
+		}
+		receipt, err = s.publish(ctx, m)
+		return err
+	})
+	if err != nil {
+		c.record(mobile, func(l *Ledger) { l.Missed += len(messages) })
+		return err
+	}
+	c.record(mobile, func(l *Ledger) { l.LastSent, l.Missed = time.Now(), 0 })
+	c.remember(mobile.Service, receipt, messages)
+	return nil
+}
+
+func (c *courier) remember(service, receipt string, messages []Message) {
+	if receipt == "" {
+		return
+	}
+	push := standingPush{service: service, receipt: receipt}
+	for _, m := range messages {
+		push.ids = append(push.ids, m.ID)
+	}
+	c.standing = slices.DeleteFunc(c.standing, func(old standingPush) bool { return old.receipt == receipt })
+	c.standing = append(c.standing[max(0, len(c.standing)+1-maxStanding):], push)
+}
+
+// release notes that an alert is answered, and returns the receipts of the pushes that now speak for nothing.
+func (c *courier) release(service, id string) (receipts []string) {
+	known := false
+	for i := range c.standing {
+		push := &c.standing[i]
+		if at := slices.Index(push.ids, id); at >= 0 && push.service == service {
+			known, push.ids = true, slices.Delete(push.ids, at, at+1)
+			if len(push.ids) == 0 {
+				receipts = append(receipts, push.receipt)
+			}
+		}
+	}
+	if !known && service == "ntfy" {
+		return []string{id} // sent by another machine, or before a restart
+	}
+	return receipts
+}
+
+func (c *courier) clear(ctx context.Context, j *job) error {
+	ctx, cancel := whileWanted(ctx, []*job{j})
+	defer cancel()
+	for _, receipt := range c.release(j.mobile.Service, j.message.ID) {
+		if err := c.read(j.mobile).forbids(j.mobile, Low, time.Now()); err != nil {
+			return err
+		}
+		if err := c.request(ctx, j.mobile, func(ctx context.Context, s service) error { return s.clear(ctx, receipt) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// request makes attempts until one is final, and writes the outcome in the ledger.
+func (c *courier) request(ctx context.Context, mobile config.Mobile, attempt func(context.Context, service) error) error {
+	for n := 1; ; n++ {
+		attemptCtx, cancel := context.WithTimeout(ctx, attemptDeadline)
+		err := attempt(attemptCtx, serviceFor(mobile, c.client))
+		cancel()
+		if err == nil {
+			c.record(mobile, func(l *Ledger) { l.SentToday, l.Strikes = l.SentToday+1, 0 })
+			return nil
+		}
+		r, refused := errors.AsType[*refusal](err)
+		mayPass := !refused || r.status >= http.StatusInternalServerError
+		if mayPass && n < attempts && sleep(ctx, retryPause(mobile, n)) {
+			continue
+		}
+		err = explain(mobile, err)
+		c.record(mobile, func(l *Ledger) {
+			l.LastRefused, l.Refusal = time.Now(), err.Error()
+			if refused && r.status == http.StatusTooManyRequests {
+				l.backOff(r, time.Now())
+			}
+		})
+		return err
+	}
+}
+
+func retryPause(mobile config.Mobile, failures int) time.Duration {
+	if mobile.Service == "pushover" {
+		return 5 * time.Second // the least that its API allows
+	}
+	return time.Duration(failures) * time.Second
+}
+
+func (c *courier) read(mobile config.Mobile) Ledger {
+	if c.unsaved != nil {
+		return c.unsaved.at(time.Now()).For(mobile)
+	}
+	ledger, _ := ReadLedger(c.ledgerPath) // status reports a file that cannot be read
+	return ledger.For(mobile)
+}
+
+func (c *courier) record(mobile config.Mobile, change func(*Ledger)) {
+	fallback := c.read(mobile)
+	err := disk.Update(c.ledgerPath, func(l *Ledger) error {
+		if c.unsaved != nil {
+			*l = *c.unsaved
+		}
+		*l = l.at(time.Now()).For(mobile)
+		change(l)
+		return nil
+	})
+	if c.unsaved = nil; err != nil {
+		change(&fallback)
+		c.unsaved = &fallback
+	}
+}
+
+// stillWanted returns the messages whose callers still wait, and of two with one id the later.
+func stillWanted(batch []*job) (messages []Message) {
+	for _, j := range batch {
+		if j.ctx.Err() == nil {
+			messages = append(slices.DeleteFunc(messages, func(m Message) bool { return m.ID == j.message.ID }), j.message)
+		}
+	}
+	return messages
+}
+
+// whileWanted returns a context that also ends when the last of the batch's callers has given up.
+func whileWanted(ctx context.Context, batch []*job) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	var gone atomic.Int32
+	for _, j := range batch {
+		context.AfterFunc(j.ctx, func() {
+			if int(gone.Add(1)) == len(batch) {
+				cancel()
+			}
+		})
+	}
+	return ctx, cancel
+}

@@ -1,0 +1,98 @@
+package push
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/ntfy"
+)
+
+const (
+	day       = 24 * time.Hour
+	firstHold = 10 * time.Second // ntfy allows one more request every 5 s
+	maxHold   = 15 * time.Minute
+	// keptForRequests is the end of the public server's allowance, which only urgent messages may use.
+	keptForRequests = 25
+)
+
+// A Ledger is what this machine has sent to the phone's service, and what the service said.
+type Ledger struct {
+	// Account is a digest of the service and its credentials, to which the rest applies.
+	Account   string    `json:"account"`
+	Day       time.Time `json:"day"` // in UTC, where ntfy's count starts again
+	SentToday int       `json:"sent_today"`
+	LastSent  time.Time `json:"last_sent,omitzero"`
+
+	LastRefused time.Time `json:"last_refused,omitzero"`
+	Refusal     string    `json:"refusal,omitempty"`
+	// Missed counts the alerts that did not go out since the last one that did.
+	Missed int `json:"missed,omitempty"`
+
+	// HeldUntil is when the back-off after a 429 ends, and HeldFor says why it began.
+	HeldUntil time.Time `json:"held_until,omitzero"`
+	HeldFor   string    `json:"held_for,omitempty"`
+	Strikes   int       `json:"strikes,omitempty"`
+}
+
+// ReadLedger returns the ledger as it stands now. A missing file is an empty ledger.
+func ReadLedger(path string) (Ledger, error) {
+	ledger, err := disk.Load[Ledger](path)
+	return ledger.at(time.Now()), err
+}
+
+// For returns the ledger if it is about these settings, and an empty one if the service or its credentials changed.
+func (l Ledger) For(mobile config.Mobile) Ledger {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []any{mobile.Service, serverOf(mobile), mobile.Token, mobile.AppToken, mobile.BotToken}))
+	if account := hex.EncodeToString(sum[:4]); account != l.Account {
+		return Ledger{Account: account, Day: l.Day}
+	}
+	return l
+}
+
+// at drops what has lapsed. No hold is longer than a day, so one that seems so comes from a clock that was wrong.
+func (l Ledger) at(now time.Time) Ledger {
+	if today := now.UTC().Truncate(day); !today.Equal(l.Day) {
+		l.Day, l.SentToday = today, 0
+	}
+	if left := l.HeldUntil.Sub(now); left <= 0 || left > day {
+		l.HeldUntil, l.HeldFor = time.Time{}, ""
+	}
+	return l
+}
+
+// DailyLimit returns how many messages a day the service is known to take, or 0 if only the service knows.
+func DailyLimit(mobile config.Mobile) int {
+	if mobile.Service == "ntfy" && serverOf(mobile) == ntfy.PublicServer && mobile.Token == "" {
+		return ntfy.PublicDailyLimit
+	}
+	return 0
+}
+
+// forbids returns the reason that a message may not go out now, or nil.
+func (l Ledger) forbids(mobile config.Mobile, priority Priority, now time.Time) error {
+	limit := DailyLimit(mobile)
+	switch {
+	case !l.HeldUntil.IsZero():
+		return fmt.Errorf("held back for %s more: %s", l.HeldUntil.Sub(now).Round(time.Second), l.HeldFor)
+	case limit > 0 && l.SentToday >= limit:
+		return fmt.Errorf("held back: the public server's %d messages for today are used up", limit)
+	case limit > 0 && l.SentToday >= limit-keptForRequests && priority < High:
+		return fmt.Errorf("held back: the last %d of today's %d messages are kept for urgent ones", keptForRequests, limit)
+	}
+	return nil
+}
+
+// backOff starts the hold that a 429 calls for.
+func (l *Ledger) backOff(r *refusal, now time.Time) {
+	if r.daily {
+		l.HeldUntil, l.HeldFor = l.Day.Add(day), "the service's allowance is used up"
+		return
+	}
+	hold := max(min(firstHold<<min(max(l.Strikes, 0), 10), maxHold), min(r.retryAfter, day))
+	l.HeldUntil, l.HeldFor = now.Add(hold), "the service said that requests came too fast"
+	l.Strikes++
+}

@@ -1,0 +1,137 @@
+// Package push words alerts for a phone and delivers them through ntfy, Pushover or Telegram.
+//
+// Whether a push is due is not decided here. A [Sender] only keeps within what the services allow: it merges
+// bursts, retries what may pass, and backs off when told to. No error that it returns holds a secret.
+package push
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"peon/internal/event"
+	"peon/ntfy"
+)
+
+// A Priority is on ntfy's scale.
+type Priority int
+
+// The priorities.
+const (
+	Min Priority = iota + 1
+	Low
+	Default
+	High
+	Max
+)
+
+// ParsePriority reads a priority's name or number.
+func ParsePriority(word string) (Priority, bool) {
+	switch strings.ToLower(word) {
+	case "min", "1":
+		return Min, true
+	case "low", "2":
+		return Low, true
+	case "default", "3":
+		return Default, true
+	case "high", "4":
+		return High, true
+	case "max", "urgent", "5":
+		return Max, true
+	}
+	return 0, false
+}
+
+const (
+	maxBodyLines   = 4
+	maxMergedLines = 8
+	maxMergedLine  = 110 // so that every line fits Pushover's 1,024 characters
+)
+
+// A Message is one alert as the phone shows it.
+type Message struct {
+	// ID is the event's. On ntfy, a second message with the same one replaces the first.
+	ID       string   `json:"id"`
+	Title    string   `json:"title"`
+	Body     string   `json:"body"`
+	Priority Priority `json:"priority"`
+}
+
+// Bounded returns m cleaned and cut, as it must be when it comes from another machine.
+// Only the user's own setting can raise a priority above High.
+func (m Message) Bounded() Message {
+	if !ntfy.ValidName(m.ID) {
+		m.ID = ""
+	}
+	lines := strings.SplitN(m.Body, "\n", maxBodyLines)
+	for i, line := range lines {
+		lines[i] = event.Line(line, event.MaxText)
+	}
+	m.Title = cmp.Or(event.Line(m.Title, event.MaxName), "peon")
+	m.Body = event.Join("\n", lines...)
+	m.Priority = min(max(cmp.Or(m.Priority, Default), Min), High)
+	return m
+}
+
+// Compose words an event. Commands, the chat's name and the agent's words go in only with detail.
+// A late message is for a request that has gone unanswered.
+func Compose(e event.Event, host string, detail, late bool) Message {
+	what, priority := happening(e)
+	if late {
+		what, priority = event.Join(": ", "may still be waiting", what), High
+	}
+	body := event.Join(" ", cmp.Or(event.AgentLabel(e.Agent), "An agent"), what)
+	if e.Kind == event.Test {
+		body = "This is a test from peon"
+	}
+	if detail {
+		body = event.Join("\n", body, e.Chat, cmp.Or(e.Detail, e.Summary))
+	}
+	title := event.Join(" on ", event.Line(e.Project, event.MaxName/2), host)
+	return Message{ID: e.ID, Title: title, Body: body, Priority: priority}.Bounded()
+}
+
+func happening(e event.Event) (string, Priority) {
+	switch {
+	case e.Kind == event.Question:
+		return "has a question", High
+	case e.Kind.Waits():
+		return event.Join(" for ", "needs approval", e.Tool), High
+	case e.Kind == event.Compacting:
+		return "is compacting its context", Low
+	case e.Kind == event.SubagentEnded:
+		return "finished a subagent's task", Low
+	case e.Kind == event.Idle:
+		return "is waiting for a prompt", Default
+	case e.Kind == event.Limited || e.Category == event.ResourceLimit:
+		return "reached a limit", High
+	case e.Kind == event.Failed || e.Category == event.TaskError:
+		return "failed", High
+	case e.Category == event.InputRequired:
+		return "needs you", High
+	case e.Kind == event.Finished || e.Category == event.TaskComplete:
+		return "finished", Default
+	}
+	return "sent an alert", Default
+}
+
+// merge makes one message of several, the most urgent first. It takes an id of its own, so that a later copy of one
+// of its parts cannot replace the rest.
+func merge(messages []Message) Message {
+	if len(messages) == 1 {
+		return messages[0]
+	}
+	sorted := slices.SortedStableFunc(slices.Values(messages), func(a, b Message) int { return int(b.Priority - a.Priority) })
+	var lines []string
+	for _, m := range sorted[:min(len(sorted), maxMergedLines)] {
+		lines = append(lines, event.Line(event.Join(": ", m.Title, strings.ReplaceAll(m.Body, "\n", " · ")), maxMergedLine))
+	}
+	if more := len(sorted) - len(lines); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more", more))
+	}
+	return Message{
+		ID: event.Cut("merged-"+messages[0].ID, 64), Title: event.Count(len(messages), "alert"),
+		Body: strings.Join(lines, "\n"), Priority: sorted[0].Priority,
+	}
+}

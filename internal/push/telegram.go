@@ -1,0 +1,57 @@
+package push
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"peon/internal/event"
+)
+
+type telegram struct {
+	client    *http.Client
+	bot, chat string
+}
+
+// publish sets no parse_mode, so the text is never read as markup.
+func (t telegram) publish(ctx context.Context, m Message) (string, error) {
+	result, err := t.call(ctx, "sendMessage", url.Values{
+		"text":                 {event.Join("\n", m.Title, m.Body)},
+		"disable_notification": {strconv.FormatBool(m.Priority < Default)},
+		"link_preview_options": {`{"is_disabled":true}`},
+	})
+	return gjson.GetBytes(result, "message_id").String(), err
+}
+
+func (t telegram) clear(ctx context.Context, receipt string) error {
+	_, err := t.call(ctx, "deleteMessage", url.Values{"message_id": {receipt}})
+	return err
+}
+
+func (t telegram) call(ctx context.Context, method string, form url.Values) (json.RawMessage, error) {
+	form.Set("chat_id", t.chat)
+	status, body, err := postForm(ctx, t.client, t.bot+"/"+method, form)
+	if err != nil {
+		return nil, err
+	}
+	var reply struct {
+		OK          bool
+		Result      json.RawMessage
+		Description string
+		Parameters  struct {
+			RetryAfter int32 `json:"retry_after"`
+		}
+	}
+	if json.Unmarshal(body, &reply) == nil && reply.OK {
+		return reply.Result, nil
+	}
+	return nil, &refusal{
+		status: status, reason: reasonOrStatus(reply.Description, status),
+		retryAfter: time.Duration(reply.Parameters.RetryAfter) * time.Second,
+	}
+}
