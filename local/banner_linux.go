@@ -1,0 +1,170 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/godbus/dbus/v5"
+
+	"peon/internal/config"
+)
+
+const (
+	notifications     = "org.freedesktop.Notifications"
+	notificationsPath = "/org/freedesktop/Notifications"
+)
+
+// A busScreen shows banners through the desktop's notification daemon.
+type busScreen struct {
+	onClick func(key string)
+	conn    *dbus.Conn
+
+	mu    sync.Mutex
+	shown []busBanner
+}
+
+// A busBanner's id means something only to the run of the daemon that gave it. To the next, it may be another program's.
+type busBanner struct {
+	key    string
+	conn   *dbus.Conn
+	daemon string
+	id     uint32
+}
+
+func (s *busScreen) show(ctx context.Context, banner Banner, settings config.Settings) error {
+	return s.withDaemon(ctx, func(daemon dbus.BusObject, capabilities []string) error {
+		if slices.Contains(capabilities, "body-markup") {
+			banner.Body = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(banner.Body)
+		}
+		var actions []string
+		if banner.Key != "" && slices.Contains(capabilities, "actions") {
+			actions = []string{"default", "Show"}
+		}
+		timeout := int32(settings.DismissAfter.Duration().Milliseconds())
+		if banner.Urgency == Critical {
+			timeout = 0
+		}
+		hints := map[string]dbus.Variant{
+			"urgency":        dbus.MakeVariant(byte(banner.Urgency)),
+			"suppress-sound": dbus.MakeVariant(true),
+		}
+		shown := busBanner{key: banner.Key, conn: s.conn, daemon: daemon.Destination()}
+		err := daemon.CallWithContext(ctx, notifications+".Notify", 0, appName, s.idOf(banner.Key, daemon),
+			cmp.Or(strings.ToValidUTF8(banner.Icon, ""), "utilities-terminal"), banner.Title, banner.Body, actions, hints, timeout,
+		).Store(&shown.id)
+		if err == nil && banner.Key != "" {
+			s.forget(func(old busBanner) bool { return old.key == banner.Key })
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.shown = append(s.shown[max(0, len(s.shown)+1-maxRemembered):], shown)
+		}
+		return err
+	})
+}
+
+func (s *busScreen) withdraw(ctx context.Context, key string) error {
+	old := s.forget(func(b busBanner) bool { return b.key == key })
+	if old.conn == nil || !old.conn.Connected() {
+		return nil
+	}
+	defer context.AfterFunc(ctx, func() { old.conn.Close() })()
+	// An error from the daemon means only that the banner, or the daemon, has gone already.
+	old.conn.Object(old.daemon, notificationsPath).CallWithContext(ctx, notifications+".CloseNotification", dbus.FlagNoAutoStart, old.id)
+	return ctx.Err()
+}
+
+func (s *busScreen) check(ctx context.Context) error {
+	return s.withDaemon(ctx, func(dbus.BusObject, []string) error { return nil })
+}
+
+func (s *busScreen) close() {
+	if s.conn != nil {
+		s.conn.Close()
+	}
+}
+
+// withDaemon finds the daemon that runs now. A bus that went away unnoticed gets one more try, on a new connection.
+func (s *busScreen) withDaemon(ctx context.Context, use func(daemon dbus.BusObject, capabilities []string) error) error {
+	reused := s.conn != nil && s.conn.Connected()
+	if !reused {
+		if err := s.connect(ctx); err != nil {
+			return err
+		}
+	}
+	conn := s.conn
+	defer context.AfterFunc(ctx, func() { conn.Close() })() // a write to a frozen bus ends no other way
+	var capabilities []string
+	var owner string
+	err := conn.Object(notifications, notificationsPath).CallWithContext(ctx, notifications+".GetCapabilities", 0).Store(&capabilities)
+	if err == nil {
+		err = conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.GetNameOwner", 0, notifications).Store(&owner)
+	}
+	if err == nil {
+		return use(conn.Object(owner, notificationsPath), capabilities)
+	}
+	if _, answered := errors.AsType[dbus.Error](err); reused && !answered && ctx.Err() == nil {
+		conn.Close()
+		return s.withDaemon(ctx, use)
+	}
+	return fmt.Errorf("no notification daemon answers; start one, such as dunst or mako (%w)", err)
+}
+
+func (s *busScreen) connect(ctx context.Context) error {
+	conn, err := dialSessionBus(ctx)
+	if err != nil {
+		return err
+	}
+	if err := conn.AddMatchSignalContext(ctx, dbus.WithMatchSender(notifications), dbus.WithMatchInterface(notifications)); err != nil {
+		conn.Close()
+		return fmt.Errorf("the desktop session bus: %w", err)
+	}
+	signals := make(chan *dbus.Signal, 16)
+	conn.Signal(signals)
+	s.conn = conn
+	go s.listen(conn, signals)
+	return nil
+}
+
+// listen ends when the connection does.
+func (s *busScreen) listen(conn *dbus.Conn, signals <-chan *dbus.Signal) {
+	for signal := range signals {
+		if len(signal.Body) != 2 {
+			continue
+		}
+		meant := func(b busBanner) bool { return b.conn == conn && b.daemon == signal.Sender && signal.Body[0] == b.id }
+		switch signal.Name {
+		case notifications + ".NotificationClosed":
+			s.forget(meant)
+		case notifications + ".ActionInvoked":
+			if clicked := s.find(meant); clicked.key != "" {
+				s.onClick(clicked.key)
+			}
+		}
+	}
+}
+
+func (s *busScreen) idOf(key string, daemon dbus.BusObject) uint32 {
+	return s.find(func(b busBanner) bool { return b.key == key && b.conn == s.conn && b.daemon == daemon.Destination() }).id
+}
+
+func (s *busScreen) find(match func(busBanner) bool) (found busBanner) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if i := slices.IndexFunc(s.shown, match); i >= 0 {
+		found = s.shown[i]
+	}
+	return found
+}
+
+func (s *busScreen) forget(match func(busBanner) bool) busBanner {
+	found := s.find(match)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shown = slices.DeleteFunc(s.shown, match)
+	return found
+}

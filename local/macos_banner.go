@@ -1,0 +1,140 @@
+package local
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"peon/internal/config"
+)
+
+var (
+	//go:embed scripts/overlay.js
+	macOverlayScript string
+	//go:embed scripts/notify.js
+	macNotifyScript string
+)
+
+// osascript prepares a JavaScript for Automation script, whose one argument is data as a JSON object.
+func osascript(ctx context.Context, script string, data any) *exec.Cmd {
+	encoded, _ := json.Marshal(data)
+	return command(ctx, "osascript", "-l", "JavaScript", "-e", script, string(encoded))
+}
+
+// A macScreen shows overlays, and Notification Center's banners through terminal-notifier or else osascript.
+type macScreen struct {
+	overlays popups
+	// clicks hears from the command that terminal-notifier runs on a click.
+	clicks net.Listener
+	// notified holds the keys that may be in Notification Center, so that most withdrawals start no program.
+	notified recentKeys
+}
+
+func (s *macScreen) show(ctx context.Context, banner Banner, settings config.Settings) error {
+	if s.overlays.showOverlay(ctx, banner, settings, func(life context.Context, o overlay) *exec.Cmd {
+		return osascript(life, macOverlayScript, o)
+	}) {
+		_ = s.removeNotification(ctx, banner.Key) // the new banner is up, which is what was asked
+		return nil
+	}
+	if installed("terminal-notifier") {
+		if _, err := run(ctx, "terminal-notifier", notifierArguments(banner, s.clickCommand(banner.Key))...); err == nil {
+			s.notified.add(banner.Key)
+			return nil
+		}
+	}
+	_, err := output(osascript(ctx, macNotifyScript, map[string]string{"title": banner.Title, "body": banner.Body}))
+	return err
+}
+
+// notifierArguments starts each text with a backslash, which terminal-notifier drops. Without it, a text that begins
+// with a bracket, quote or dash is read as a property list or an option.
+func notifierArguments(banner Banner, onClick string) []string {
+	args := []string{"-title", `\` + banner.Title, "-message", `\` + cmp.Or(banner.Body, " ")}
+	if banner.Key != "" {
+		args = append(args, "-group", notifierGroup(banner.Key))
+	}
+	if banner.Icon != "" {
+		args = append(args, "-contentImage", banner.Icon)
+	}
+	if onClick != "" {
+		args = append(args, "-execute", onClick)
+	}
+	return args
+}
+
+func notifierGroup(key string) string { return appName + "-" + tagOf(key) }
+
+// clickCommand returns a shell command that reports a click on key, or nothing if clicks cannot be heard.
+func (s *macScreen) clickCommand(key string) string {
+	if key == "" {
+		return ""
+	}
+	if s.clicks == nil {
+		dir, err := os.MkdirTemp("", appName)
+		if err != nil {
+			return ""
+		}
+		if s.clicks, err = net.Listen("unix", filepath.Join(dir, "clicks")); err != nil {
+			os.Remove(dir)
+			return ""
+		}
+		go hearClicks(s.clicks, s.overlays.onClick)
+	}
+	return "echo " + hex.EncodeToString([]byte(key)) + " | /usr/bin/nc -U " + shellquote.Join(s.clicks.Addr().String())
+}
+
+func hearClicks(listener net.Listener, onClick func(key string)) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
+		_ = conn.SetDeadline(time.Now().Add(time.Second))
+		line, _, _ := bufio.NewReader(conn).ReadLine()
+		conn.Close()
+		if key, err := hex.DecodeString(string(line)); err == nil && len(key) > 0 {
+			onClick(string(key))
+		}
+	}
+}
+
+func (s *macScreen) withdraw(ctx context.Context, key string) error {
+	s.overlays.withdraw(key)
+	return s.removeNotification(ctx, key)
+}
+
+func (s *macScreen) removeNotification(ctx context.Context, key string) error {
+	if !s.notified.remove(key) {
+		return nil
+	}
+	_, err := run(ctx, "terminal-notifier", "-remove", notifierGroup(key))
+	return err
+}
+
+func (s *macScreen) check(context.Context) error {
+	if !installed("osascript") {
+		return errors.New("osascript is not on PATH; add /usr/bin to it")
+	}
+	return nil
+}
+
+func (s *macScreen) close() {
+	s.overlays.close()
+	if s.clicks != nil {
+		s.clicks.Close()
+		os.Remove(filepath.Dir(s.clicks.Addr().String()))
+		s.clicks = nil
+	}
+}

@@ -1,0 +1,126 @@
+package local
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"peon/internal/config"
+)
+
+// maxPopups is how many fit down one side of a small screen. One more takes the place of the oldest.
+const maxPopups = 6
+
+// popups are banners that each last as long as a script runs. A script prints "shown" once its banner is up, and
+// "clicked" if it is.
+type popups struct {
+	onClick func(key string)
+	live    []*popup // oldest first
+}
+
+type popup struct {
+	key   string
+	slot  int
+	kill  context.CancelFunc
+	ended chan struct{}
+}
+
+// open starts a script for a free slot, and returns once its banner is up. The script gets a context of its own.
+func (p *popups) open(ctx context.Context, key string, script func(life context.Context, slot int) *exec.Cmd) error {
+	life, kill := context.WithCancel(context.Background())
+	opened := &popup{key: key, slot: p.freeSlot(), kill: kill, ended: make(chan struct{})}
+	cmd := script(life, opened.slot)
+	var complaint bytes.Buffer
+	cmd.Stderr = &complaint
+	printed, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		kill()
+		return err
+	}
+	context.AfterFunc(life, func() { printed.Close() })
+	outcome := make(chan error, 2)
+	go func() {
+		defer kill()
+		shown, clicked := false, false
+		for lines := bufio.NewScanner(printed); !clicked && lines.Scan(); {
+			line := strings.TrimSpace(lines.Text())
+			if clicked = line == "clicked"; line == "shown" && !shown {
+				shown = true
+				outcome <- nil
+			}
+		}
+		_ = cmd.Wait()
+		outcome <- failure(cmd, complaint.String(), errors.New("ended without showing a banner"))
+		close(opened.ended)
+		if clicked && key != "" {
+			p.onClick(key)
+		}
+	}()
+	p.live = append(p.live, opened)
+	select {
+	case err := <-outcome:
+		return err
+	case <-ctx.Done():
+		kill()
+		return ctx.Err()
+	}
+}
+
+func (p *popups) freeSlot() int {
+	p.end(func(old *popup) bool {
+		select {
+		case <-old.ended:
+			return true
+		default:
+			return false
+		}
+	})
+	if len(p.live) == maxPopups {
+		oldest := p.live[0]
+		p.end(func(old *popup) bool { return old == oldest })
+	}
+	slot := 0
+	for slices.ContainsFunc(p.live, func(other *popup) bool { return other.slot == slot }) {
+		slot++
+	}
+	return slot
+}
+
+func (p *popups) withdraw(key string) {
+	p.end(func(old *popup) bool { return key != "" && old.key == key })
+}
+
+func (p *popups) close() { p.end(func(*popup) bool { return true }) }
+
+func (p *popups) end(match func(*popup) bool) {
+	p.live = slices.DeleteFunc(p.live, func(old *popup) bool {
+		if !match(old) {
+			return false
+		}
+		old.kill()
+		<-old.ended
+		return true
+	})
+}
+
+// overlayDeadline leaves time to fall back to a standard banner.
+const overlayDeadline = bannerDeadline / 2
+
+// showOverlay opens an overlay if the settings ask for one, and reports whether it is up.
+func (p *popups) showOverlay(ctx context.Context, banner Banner, settings config.Settings, script func(context.Context, overlay) *exec.Cmd) bool {
+	if settings.Stacking || settings.Style != "overlay" {
+		p.withdraw(banner.Key)
+	}
+	ctx, cancel := context.WithTimeout(ctx, overlayDeadline)
+	defer cancel()
+	return settings.Style == "overlay" && p.open(ctx, banner.Key, func(life context.Context, slot int) *exec.Cmd {
+		return script(life, newOverlay(banner, settings, slot))
+	}) == nil
+}

@@ -1,0 +1,102 @@
+package local
+
+import (
+	"context"
+	_ "embed"
+	"encoding/xml"
+	"fmt"
+	"net/url"
+	"os/exec"
+	"strings"
+
+	"peon/internal/config"
+)
+
+var (
+	//go:embed scripts/overlay.ps1
+	windowsOverlayScript string
+	//go:embed scripts/toast.ps1
+	toastScript string
+)
+
+// A toastScreen shows overlays and toasts on Windows.
+type toastScreen struct {
+	shell powerShell
+	// pathFor returns the name by which Windows knows a file.
+	pathFor func(ctx context.Context, path string) string
+
+	overlays popups
+	// toasts are the scripts that wait for a click while a toast is on screen. The toast itself outlives its script.
+	toasts   popups
+	notified recentKeys
+}
+
+// A toast asks toast.ps1 to "show", "remove" or "check".
+type toast struct {
+	Action string `json:"action"`
+	App    string `json:"app"`
+	Tag    string `json:"tag"`
+	XML    string `json:"xml"`
+}
+
+func newToastScreen(shell powerShell, pathFor func(context.Context, string) string, onClick func(string)) *toastScreen {
+	return &toastScreen{shell: shell, pathFor: pathFor, overlays: popups{onClick: onClick}, toasts: popups{onClick: onClick}}
+}
+
+func (s *toastScreen) show(ctx context.Context, banner Banner, settings config.Settings) error {
+	if banner.Icon != "" {
+		banner.Icon = s.pathFor(ctx, banner.Icon)
+	}
+	if s.overlays.showOverlay(ctx, banner, settings, func(life context.Context, o overlay) *exec.Cmd {
+		return s.shell.script(life, windowsOverlayScript, o)
+	}) {
+		_ = s.removeToast(ctx, banner.Key) // the new banner is up, which is what was asked
+		return nil
+	}
+	s.toasts.withdraw(banner.Key)
+	s.notified.add(banner.Key)
+	return s.toasts.open(ctx, banner.Key, func(life context.Context, _ int) *exec.Cmd {
+		return s.shell.script(life, toastScript, toast{"show", appName, tagOf(banner.Key), toastXML(banner)})
+	})
+}
+
+func toastXML(banner Banner) string {
+	escape := func(text string) string {
+		var escaped strings.Builder
+		_ = xml.EscapeText(&escaped, []byte(text))
+		return escaped.String()
+	}
+	duration, image := "short", ""
+	if banner.Urgency == Critical {
+		duration = "long"
+	}
+	if banner.Icon != "" {
+		file := url.URL{Scheme: "file", Path: "/" + strings.ReplaceAll(banner.Icon, `\`, "/")}
+		image = fmt.Sprintf(`<image placement="appLogoOverride" src="%s"/>`, escape(file.String()))
+	}
+	return fmt.Sprintf(`<toast duration="%s"><visual><binding template="ToastGeneric"><text>%s</text><text>%s</text>%s`+
+		`</binding></visual><audio silent="true"/></toast>`, duration, escape(banner.Title), escape(banner.Body), image)
+}
+
+func (s *toastScreen) withdraw(ctx context.Context, key string) error {
+	s.overlays.withdraw(key)
+	return s.removeToast(ctx, key)
+}
+
+func (s *toastScreen) removeToast(ctx context.Context, key string) error {
+	if s.toasts.withdraw(key); !s.notified.remove(key) {
+		return nil
+	}
+	_, err := output(s.shell.script(ctx, toastScript, toast{Action: "remove", App: appName, Tag: tagOf(key)}))
+	return err
+}
+
+func (s *toastScreen) check(ctx context.Context) error {
+	_, err := output(s.shell.script(ctx, toastScript, toast{Action: "check", App: appName}))
+	return err
+}
+
+func (s *toastScreen) close() {
+	s.overlays.close()
+	s.toasts.close()
+}
