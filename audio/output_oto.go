@@ -1,0 +1,123 @@
+//go:build darwin || windows || alsa
+
+package audio
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/ebitengine/oto/v3"
+)
+
+const (
+	deviceBuffer = 60 * time.Millisecond
+	// otoTail is silence that pushes the end of a sound through the device, since oto cannot wait for that.
+	otoTail = 3 * deviceBuffer
+)
+
+// Devices lists the devices that Output.Device may name. oto knows only the default one, so mpv reaches the others.
+func Devices(ctx context.Context) ([]Device, error) {
+	if !installed("mpv") {
+		return nil, errors.New("choosing a sound device on this system needs mpv; install it")
+	}
+	listing := cappedBuffer{limit: 1 << 20}
+	if _, err := run(ctx, nil, &listing, "mpv", "--no-config", "--audio-device=help"); err != nil {
+		return nil, err
+	}
+	var devices []Device
+	for line := range strings.Lines(string(listing.data)) { //   'coreaudio/BuiltInSpeakerDevice' (Speakers)
+		if name, description, ok := strings.Cut(strings.TrimSpace(line), "' ("); ok {
+			name = strings.TrimPrefix(name, "'")
+			devices = append(devices, Device{name, strings.TrimSuffix(description, ")"), name == "auto"})
+		}
+	}
+	return devices, nil
+}
+
+func checkBuiltIn(ctx context.Context) error { return playInChild(ctx, Clip{}) }
+
+func playBuiltIn(ctx context.Context, clip Clip, device string) error {
+	if device != "" {
+		devices, _ := Devices(ctx) // without a list the default device plays, and Check says why
+		if name := findDevice(devices, device); name != "" && playWith(ctx, "mpv", clip, name) == nil {
+			return nil
+		}
+	}
+	return playInChild(ctx, clip)
+}
+
+// playInChild uses a process for each sound, because oto can neither close a device nor reopen a lost one.
+func playInChild(ctx context.Context, clip Clip) error {
+	if otoWouldPretend() {
+		return ErrNoDevice
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	input, _ := binary.Append(nil, binary.LittleEndian, childHeader{int32(clip.rate), int32(clip.channels), int32(len(clip.samples))})
+	input, _ = binary.Append(input, binary.LittleEndian, clip.samples)
+	complaint, err := run(ctx, input, nil, self, ChildCommand)
+	if _, reason, found := strings.Cut(complaint, ErrNoDevice.Error()); err != nil && found {
+		return fmt.Errorf("%w%s", ErrNoDevice, reason)
+	}
+	return err
+}
+
+// childHeader precedes the samples on the child's standard input. Without samples, it only opens the device.
+type childHeader struct{ Rate, Channels, Samples int32 }
+
+// ServeChild plays the one sound that Play sends to stdin. The process must exit when it returns.
+func ServeChild(stdin io.Reader) error {
+	clip, err := readChildInput(stdin)
+	if err != nil {
+		return fmt.Errorf("read the sound: %w", err)
+	}
+	device, ready, err := oto.NewContext(&oto.NewContextOptions{
+		SampleRate: mixRate, ChannelCount: 2, Format: oto.FormatSignedInt16LE, BufferSize: deviceBuffer,
+	})
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrNoDevice, err)
+	}
+	pcm, _ := binary.Append(nil, binary.LittleEndian, Concat(otoTail, clip, Clip{}).samples) // while the device opens
+	deadline := time.After(clip.Duration() + playSlack)
+	select {
+	case <-ready:
+	case <-deadline:
+		return errStuck
+	}
+	if err := device.Err(); err != nil {
+		return fmt.Errorf("%w: %w", ErrNoDevice, err)
+	}
+	if len(clip.samples) == 0 {
+		return nil
+	}
+	player := device.NewPlayer(bytes.NewReader(pcm))
+	for player.Play(); player.IsPlaying() && device.Err() == nil; {
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-deadline:
+			return errStuck
+		}
+	}
+	return errors.Join(device.Err(), player.Err())
+}
+
+func readChildInput(stdin io.Reader) (Clip, error) {
+	var header childHeader
+	if err := binary.Read(stdin, binary.LittleEndian, &header); err != nil || header.Samples == 0 {
+		return Clip{}, err
+	}
+	if header.Rate < lowestRate || header.Channels < 1 || header.Channels > 2 || header.Samples < 0 || header.Samples > mostDecoded {
+		return Clip{}, errors.New("not what peon sends")
+	}
+	clip := Clip{int(header.Rate), int(header.Channels), make([]int16, header.Samples)}
+	return clip, binary.Read(stdin, binary.LittleEndian, clip.samples)
+}

@@ -1,0 +1,5 @@
+//go:build darwin || (alsa && !windows)
+
+package audio
+
+func otoWouldPretend() bool { return false }
