@@ -1,0 +1,117 @@
+package agents
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// setAside turns a line of TOML or YAML into a comment, until uninstalling brings it back.
+const setAside = "# (off while peon is installed) "
+
+// A lineFile is a TOML or YAML file, edited by the line so that everything else in it stays as it is.
+type lineFile struct {
+	mark    string
+	newline string
+	lines   []string // with their ends
+}
+
+// A span is the lines from one index up to another.
+type span struct{ from, to int }
+
+func splitLines(text []byte) *lineFile {
+	f := &lineFile{newline: "\n"}
+	if rest, marked := bytes.CutPrefix(text, []byte("\ufeff")); marked {
+		f.mark, text = "\ufeff", rest
+	}
+	if bytes.Contains(text, []byte("\r\n")) {
+		f.newline = "\r\n"
+	}
+	f.lines = slices.Collect(strings.Lines(string(text)))
+	return f
+}
+
+func (f *lineFile) bytes() []byte { return []byte(f.mark + strings.Join(f.lines, "")) }
+
+// text returns the lines of s that are not comments.
+func (f *lineFile) text(s span) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(f.lines[s.from:s.to]), isBlankOrComment), "")
+}
+
+func isBlankOrComment(line string) bool {
+	line = strings.TrimSpace(line)
+	return line == "" || line[0] == '#'
+}
+
+// trimmed leaves out the comments at the end of s, which speak of what follows.
+func (f *lineFile) trimmed(s span) span {
+	for s.to > s.from && isBlankOrComment(f.lines[s.to-1]) {
+		s.to--
+	}
+	return s
+}
+
+func (f *lineFile) replace(s span, lines ...string) {
+	if s.from > 0 && !strings.HasSuffix(f.lines[s.from-1], "\n") {
+		f.lines[s.from-1] += f.newline
+	}
+	ended := make([]string, len(lines))
+	for i, line := range lines {
+		ended[i] = line + f.newline
+	}
+	f.lines = slices.Replace(f.lines, s.from, s.to, ended...)
+}
+
+func (f *lineFile) append(lines ...string) { f.replace(span{len(f.lines), len(f.lines)}, lines...) }
+
+func (f *lineFile) setAside(s span) {
+	for i := s.from; i < s.to; i++ {
+		if !isBlankOrComment(f.lines[i]) {
+			f.lines[i] = setAside + f.lines[i]
+		}
+	}
+}
+
+// bringBack undoes setAside for the lines that keep accepts, and deletes the others.
+func (f *lineFile) bringBack(keep func(line string) bool) {
+	var lines []string
+	for _, line := range f.lines {
+		if line, wasAside := strings.CutPrefix(line, setAside); !wasAside || keep(line) {
+			lines = append(lines, line)
+		}
+	}
+	f.lines = lines
+}
+
+// result is the file's text, or nil if peon made the file and nothing is left in it.
+func (f *lineFile) result(original []byte) []byte {
+	if text := f.bytes(); original != nil || len(bytes.TrimSpace(text)) > 0 {
+		return text
+	}
+	return nil
+}
+
+// unquote reads the string that value starts with.
+func unquote(value string) string {
+	value = strings.TrimSpace(value)
+	if literal, single := strings.CutPrefix(value, "'"); single {
+		return strings.ReplaceAll(literal[:max(0, strings.LastIndexByte(literal, '\''))], "''", "'")
+	}
+	var text string
+	if json.NewDecoder(strings.NewReader(value)).Decode(&text) != nil {
+		return value
+	}
+	return text
+}
+
+// note adds what a command line says to the finding, and returns its event if it is peon's.
+func (found *finding) note(command string, r registration) string {
+	binary, event := r.recognise(command)
+	if binary != "" {
+		found.binary = binary
+	} else if isPeonPing(command) {
+		found.peonPing = true
+	}
+	return event
+}
