@@ -1,0 +1,136 @@
+package transport
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+// headStart is how long one address is given before the next is tried beside it.
+const headStart = 100 * time.Millisecond
+
+// The ways in which an address can fail, besides ErrWrongRelay.
+var (
+	ErrNothingListens = errors.New("nothing listens")
+	ErrNoAnswer       = errors.New("something accepts but never answers")
+	ErrHangsUp        = errors.New("something accepts and then hangs up")
+	ErrNotARelay      = errors.New("something that is not a peon relay answers")
+)
+
+// An Address is a place where a relay may be: http://HOST:PORT, https://HOST/PATH or unix:PATH.
+type Address struct {
+	URL string
+	// Stated says that the user gave it, so the proxy variables apply.
+	Stated bool
+}
+
+// A DialError says how the most promising address failed.
+type DialError struct {
+	Address string
+	Cause   error
+}
+
+func (e *DialError) Unwrap() error { return e.Cause }
+
+func (e *DialError) Error() string {
+	advice := map[error]string{
+		ErrNothingListens: `connect with the lines from "peon hosts ssh-config", or run "peon hosts add" on the laptop`,
+		ErrNoAnswer:       `the laptop may be asleep, or an old SSH session may hold the port; "peon hosts add" on the laptop avoids the port`,
+		ErrHangsUp:        `the forward is up but no relay is behind it; run "peon relay --daemon" on the laptop`,
+		ErrNotARelay:      `stop it if it is peon-ping's relay, or run "peon hosts add" on the laptop, which needs no port`,
+		ErrWrongRelay:     `run "peon hosts add" on the laptop, which needs no port, or forward another port and set PEON_RELAY_URL`,
+	}
+	return fmt.Sprintf("%v at %s; %s", e.Cause, e.Address, advice[e.Cause])
+}
+
+// telling ranks failures by how much they say about what is wrong.
+func (e *DialError) telling() int {
+	return slices.Index([]error{ErrNothingListens, ErrNotARelay, ErrHangsUp, ErrNoAnswer, ErrWrongRelay}, e.Cause)
+}
+
+// Dial returns a secured link to the first address at which the pinned relay answers. Addresses are only suggestions.
+// They are tried in order, but one that hangs holds up the next only for a moment. A failure is a *DialError.
+func Dial(ctx context.Context, self *Identity, relay Fingerprint, addresses iter.Seq[Address]) (*Link, Address, error) {
+	ctx, cancel := context.WithTimeout(ctx, HandshakeDeadline)
+	defer cancel()
+	var (
+		attempts sync.WaitGroup
+		mu       sync.Mutex
+		winner   *Link
+		found    Address
+		failure  = &DialError{Cause: ErrNothingListens}
+	)
+	for address := range addresses {
+		over := make(chan struct{})
+		attempts.Go(func() {
+			defer close(over)
+			link, err := dialOne(ctx, self, relay, address)
+			mu.Lock()
+			defer mu.Unlock()
+			switch failed := (&DialError{address.URL, err}); {
+			case err == nil && winner == nil:
+				winner, found = link, address
+				cancel()
+			case err == nil:
+				link.Close()
+			case failure.Address == "" || failed.telling() > failure.telling():
+				failure = failed
+			}
+		})
+		select {
+		case <-over:
+		case <-ctx.Done():
+		case <-time.After(headStart):
+		}
+		if ctx.Err() != nil {
+			break
+		}
+	}
+	attempts.Wait()
+	if winner == nil {
+		failure.Address = cmp.Or(failure.Address, "any address")
+		return nil, Address{}, failure
+	}
+	return winner, found, nil
+}
+
+func dialOne(ctx context.Context, self *Identity, relay Fingerprint, address Address) (*Link, error) {
+	var (
+		carrier   net.Conn
+		connected bool
+		link      *Link
+		err       error
+	)
+	if path, isSocket := strings.CutPrefix(address.URL, "unix:"); isSocket {
+		carrier, err = new(net.Dialer).DialContext(ctx, "unix", path)
+		connected = err == nil
+	} else {
+		carrier, connected, err = dialWebSocket(ctx, address.URL, address.Stated)
+	}
+	if err == nil {
+		link, err = Secure(ctx, carrier, self, relay)
+	}
+	network, failedInNetwork := errors.AsType[net.Error](err)
+	switch {
+	case err == nil:
+		return link, nil
+	case !connected:
+		return nil, ErrNothingListens
+	case errors.Is(err, ErrWrongRelay):
+		return nil, ErrWrongRelay
+	case ctx.Err() != nil || errors.Is(err, errSilent) || failedInNetwork && network.Timeout():
+		return nil, ErrNoAnswer
+	case failedInNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
+		return nil, ErrHangsUp
+	default:
+		return nil, ErrNotARelay
+	}
+}

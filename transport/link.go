@@ -1,0 +1,232 @@
+package transport
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/tls"
+	"errors"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"peon/internal/event"
+	"peon/internal/ipc"
+)
+
+const (
+	sendQueue = 1024
+	// writeBatch keeps a write to one TLS record.
+	writeBatch = 16 << 10
+)
+
+var (
+	errSilent    = errors.New("the other side went silent")
+	errCongested = errors.New("the other side stopped reading")
+	// errOldBytes is no loss: the origin sends again on a new link, which measures ages afresh.
+	errOldBytes = errors.New("frames arrived more than 30 s late, after a sleep or a change of the clock")
+)
+
+// A Link is an authenticated connection between an origin and a relay. Its methods are safe for concurrent use.
+type Link struct {
+	// Peer is the other side, as its key has proved.
+	Peer Fingerprint
+
+	self    *Identity
+	peerKey ed25519.PublicKey
+	carrier net.Conn
+	secured *tls.Conn
+	opened  time.Time
+	// wallClock is set on the relay's side only, which is the one that pings and measures.
+	wallClock func() time.Time
+	peerClock peerClock
+
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	watchdog *time.Timer // carriers such as SSH channels have no deadlines of their own
+	outgoing chan []byte
+	writing  sync.WaitGroup
+
+	roundTrip atomic.Int64
+	calls     pendingCalls
+}
+
+func newLink(carrier net.Conn, self *Identity) *Link {
+	l := &Link{self: self, carrier: carrier, opened: time.Now(), outgoing: make(chan []byte, sendQueue)}
+	l.ctx, l.cancel = context.WithCancelCause(context.Background())
+	l.watchdog = time.AfterFunc(HandshakeDeadline, func() { l.end(errSilent) })
+	return l
+}
+
+// end keeps the first cause that it is given.
+func (l *Link) end(cause error) {
+	l.cancel(cause)
+	l.carrier.Close()
+}
+
+// Close ends the link at once. Frames that were still queued are not sent.
+func (l *Link) Close() {
+	l.watchdog.Stop()
+	l.end(net.ErrClosed)
+}
+
+// RoundTrip is the last one measured by the relay's side.
+func (l *Link) RoundTrip() time.Duration { return time.Duration(l.roundTrip.Load()) }
+
+// Send queues a frame and never waits. A peer that lets the queue fill is cut off.
+func (l *Link) Send(frame Frame) error {
+	frame.Clock = time.Since(l.opened).Milliseconds()
+	data, err := encodeFrame(frame)
+	if err == nil {
+		l.enqueue(data)
+	}
+	return err
+}
+
+func (l *Link) enqueue(data []byte) {
+	select {
+	case l.outgoing <- data:
+	default:
+		l.cancel(errCongested) // the writer closes the carrier, which may take a while
+	}
+}
+
+// SendEvent signs e for this relay alone, and queues it.
+func (l *Link) SendEvent(e event.Event, age time.Duration) error {
+	frame, err := signEvent(l.self.key, l.Peer, e)
+	if err != nil {
+		return err
+	}
+	frame.Age = max(age, 0).Milliseconds()
+	return l.Send(frame)
+}
+
+// OpenEvent checks an event frame's signature, and returns the event with its text bounded.
+func (l *Link) OpenEvent(frame Frame) (event.Event, error) {
+	return openEvent(l.peerKey, l.self.Fingerprint, frame)
+}
+
+// Refuse tells the origin why, and ends the link. It returns when that is done, or after a second.
+func (l *Link) Refuse(reason Refusal) {
+	_ = l.Send(Frame{Type: TypeRefused, Refusal: reason})
+	l.Finish()
+}
+
+// Finish sends what is queued and ends the link. It returns when that is done, or after a second.
+func (l *Link) Finish() {
+	l.enqueue(nil)
+	select {
+	case <-l.ctx.Done():
+	case <-time.After(time.Second):
+	}
+	l.Close()
+}
+
+func (l *Link) startWriting() {
+	context.AfterFunc(l.ctx, func() { l.carrier.Close() })
+	l.writing.Go(func() {
+		for {
+			select {
+			case <-l.ctx.Done():
+				return
+			case data := <-l.outgoing:
+				if err := l.write(data); err != nil {
+					l.end(err)
+				}
+			}
+		}
+	})
+}
+
+// write sends data together with whatever is queued behind it. A nil in the queue marks the end of the link.
+func (l *Link) write(data []byte) error {
+	last := data == nil
+	for !last && len(data) < writeBatch && len(l.outgoing) > 0 {
+		next := <-l.outgoing
+		data, last = append(data, next...), next == nil
+	}
+	if _, err := l.secured.Write(data); err != nil || !last {
+		return err
+	}
+	return net.ErrClosed
+}
+
+func (l *Link) receive() (Frame, error) {
+	frame, err := readFrame(l.secured)
+	switch {
+	case l.ctx.Err() != nil:
+		return Frame{}, context.Cause(l.ctx)
+	case err != nil:
+		return Frame{}, err
+	case frame.Type == TypeRefused:
+		return Frame{}, frame.Refusal
+	}
+	l.watchdog.Reset(SilenceDeadline)
+	return frame, nil
+}
+
+// Serve reads frames until the link or ctx ends, then closes the link and returns the cause. It answers pings and
+// calls itself, and gives other frames to handle in order, with the time that each spent on its way.
+// If handle returns a Refusal, the peer is told.
+func (l *Link) Serve(ctx context.Context, methods ipc.Methods, handle func(frame Frame, transit time.Duration) error) error {
+	var working sync.WaitGroup
+	defer l.writing.Wait()
+	defer working.Wait()
+	defer l.Close()
+	defer context.AfterFunc(ctx, l.Close)()
+	if l.wallClock != nil {
+		working.Go(l.ping)
+	}
+	for {
+		frame, err := l.receive()
+		if err != nil {
+			return err
+		}
+		transit := l.measure(frame)
+		switch {
+		case transit > SilenceDeadline:
+			return errOldBytes
+		case frame.Type == typePing:
+			err = l.Send(Frame{Type: typePong, Serial: frame.Serial})
+		case frame.Type == typeCall:
+			l.answer(&working, methods, frame, transit)
+		case frame.Type == typeReply:
+			l.calls.deliver(frame)
+		case frame.Type != typePong:
+			err = handle(frame, transit)
+		}
+		if refusal, ok := errors.AsType[Refusal](err); ok {
+			l.Refuse(refusal)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (l *Link) measure(frame Frame) (transit time.Duration) {
+	if l.wallClock == nil {
+		return 0
+	}
+	now := l.wallClock()
+	transit = l.peerClock.transit(frame.Clock, now)
+	if frame.Type == typePong {
+		roundTrip := time.Since(l.opened) - time.Duration(frame.Serial)
+		l.roundTrip.Store(int64(roundTrip))
+		l.peerClock.measure(frame.Clock, now, roundTrip)
+	}
+	return transit
+}
+
+func (l *Link) ping() {
+	ticker := time.NewTicker(pingInterval)
+	defer ticker.Stop()
+	for {
+		_ = l.Send(Frame{Type: typePing, Serial: int64(time.Since(l.opened))})
+		select {
+		case <-ticker.C:
+		case <-l.ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package transport
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+)
+
+// A Pairing is what a host knows of one relay.
+type Pairing struct {
+	Relay     Fingerprint `json:"relay"`
+	RelayName string      `json:"relay_name"`
+	Name      string      `json:"name"` // what the relay calls this host
+	Revoked   bool        `json:"revoked,omitempty"`
+
+	Hints  []string `json:"hints,omitempty"`
+	Stated string   `json:"stated,omitempty"`
+	// Roams says that the relay was found beyond this machine, so the whole search is worth repeating.
+	Roams bool `json:"roams,omitempty"`
+
+	Settings Settings     `json:"settings"`
+	Pause    config.Pause `json:"pause"` // the laptop's, on this machine's clock
+}
+
+// Take keeps settings that arrived at now.
+func (p *Pairing) Take(settings Settings, now time.Time) {
+	p.Pause = config.Pause{On: settings.Paused}
+	if settings.PauseFor > 0 {
+		p.Pause.Until = now.Add(settings.PauseFor)
+	}
+	p.Settings = settings
+}
+
+func pairingsFile(paths config.Paths) string { return paths.Stored("relays.json") }
+
+// LoadPairings lists this machine's relays. It is a paired host if there are any, even ones that revoked it.
+func LoadPairings(paths config.Paths) ([]Pairing, error) {
+	return disk.Load[[]Pairing](pairingsFile(paths))
+}
+
+// UpdatePairing changes what is stored of one relay, if it is still paired.
+func UpdatePairing(paths config.Paths, relay Fingerprint, change func(*Pairing)) error {
+	return disk.Update(pairingsFile(paths), func(all *[]Pairing) error {
+		for i := range *all {
+			if (*all)[i].Relay == relay {
+				change(&(*all)[i])
+			}
+		}
+		return nil
+	})
+}
+
+// Unpair forgets the relays that gone accepts, with their settings, and returns how many are left.
+func Unpair(paths config.Paths, gone func(Pairing) bool) (left int, err error) {
+	err = disk.Update(pairingsFile(paths), func(all *[]Pairing) error {
+		*all = slices.DeleteFunc(*all, gone)
+		left = len(*all)
+		return nil
+	})
+	return left, err
+}
+
+// Pair redeems a token and stores the pairing. The secret is sent once, and only to the holder of the token's key.
+func Pair(ctx context.Context, paths config.Paths, token Token, stated string) (Pairing, error) {
+	// Reading first keeps a token from being spent on a pairing that could not be stored.
+	if _, err := LoadPairings(paths); err != nil {
+		return Pairing{}, err
+	}
+	self, err := LoadIdentity(paths)
+	if err != nil {
+		return Pairing{}, err
+	}
+	pairing := Pairing{Relay: token.Relay, Hints: token.Hints, Stated: stated, Roams: true}
+	link, address, err := Dial(ctx, self, token.Relay, Search(paths, pairing, stated))
+	if err != nil {
+		return Pairing{}, err
+	}
+	defer link.Close()
+	welcome, err := link.Greet(ctx, Hello{Name: MachineName(), Secret: token.Secret, Probe: true})
+	if err != nil {
+		return Pairing{}, err
+	}
+	pairing.Name, pairing.RelayName, pairing.Roams = welcome.Name, welcome.RelayName, !address.IsNear()
+	pairing.Take(welcome.Settings, time.Now())
+	return pairing, disk.Update(pairingsFile(paths), func(all *[]Pairing) error {
+		*all = append(slices.DeleteFunc(*all, func(p Pairing) bool { return p.Relay == pairing.Relay || p.Revoked }), pairing)
+		return nil
+	})
+}

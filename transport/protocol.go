@@ -1,0 +1,208 @@
+// Package transport joins an origin to a relay.
+//
+// A carrier is any byte stream. The [Link] on top is always the same: mutual TLS 1.3 with pinned Ed25519 keys, carrying
+// JSON frames that each follow a four-byte big-endian length. The origin sends hello, and the relay answers welcome or
+// refused. After that the origin sends events and sessions, the relay sends acks, settings and pings, and either may
+// call the other. Unknown fields and frame types are ignored. docs/protocol.md tells it in full.
+package transport
+
+import (
+	"encoding/json"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/ipc"
+)
+
+// What peers must agree on.
+const (
+	protocolVersion = 1
+	// MaxFrame is the longest frame, in bytes.
+	MaxFrame = 64 << 10
+	// DefaultPort is where a relay listens unless told otherwise.
+	DefaultPort = 19998
+	// LinkPath is the WebSocket carrier's route.
+	LinkPath = "/link"
+	// HandshakeDeadline is how long a peer may take to authenticate.
+	HandshakeDeadline = 5 * time.Second
+	// SilenceDeadline is how long an authenticated peer may say nothing.
+	SilenceDeadline = 30 * time.Second
+	pingInterval    = 10 * time.Second
+
+	eventPurpose = "peon/v1/event\x00"
+)
+
+// The frame types.
+const (
+	TypeHello    = "hello"
+	TypeWelcome  = "welcome"
+	TypeRefused  = "refused"
+	TypeEvent    = "event"
+	TypeAck      = "ack"
+	TypeSession  = "session"
+	TypeSettings = "settings"
+	typePing     = "ping"
+	typePong     = "pong"
+	typeCall     = "call"
+	typeReply    = "reply"
+)
+
+// The methods that an origin may call, and the one that a relay may.
+const (
+	MethodPush       = "push"        // push.Message; returns once the relay has taken it on
+	MethodPushResult = "push_result" // event id; returns once the service has answered
+	MethodPushClear  = "push_clear"  // event id
+	MethodResult     = "result"      // event id; returns a Result once the outputs have finished
+	MethodCatalog    = "catalog"     // CatalogQuery; returns a CatalogPage
+	MethodPlay       = "play"        // "pack/sound" keys; returns a Played for each
+	MethodFocus      = "focus"       // session key; selects its tmux pane and returns an event.Terminal
+)
+
+// A Frame is one message. Type says which of the other fields are set.
+type Frame struct {
+	Version int    `json:"v"`
+	Type    string `json:"type"`
+	// Clock is the sender's monotonic time since the link opened, in milliseconds.
+	Clock int64 `json:"clock"`
+
+	Hello    *Hello    `json:"hello,omitempty"`
+	Welcome  *Welcome  `json:"welcome,omitempty"`
+	Refusal  Refusal   `json:"refusal,omitempty"`
+	Ack      *Ack      `json:"ack,omitempty"`
+	Settings *Settings `json:"settings,omitempty"`
+
+	// Event is signed as it stands. Age is how old it was when sent, in milliseconds.
+	Event     json.RawMessage `json:"event,omitempty"`
+	Signature []byte          `json:"signature,omitempty"`
+	Age       int64           `json:"age,omitempty"`
+
+	// Session is the new state of the session called Key. Without it, that session is over.
+	Key     string         `json:"key,omitempty"`
+	Session *event.Session `json:"session,omitempty"`
+
+	// Serial ties a reply to its call, and a pong to its ping.
+	Serial  int64        `json:"serial,omitempty"`
+	Request *ipc.Request `json:"request,omitempty"`
+	Reply   *ipc.Reply   `json:"reply,omitempty"`
+	// Expires is how many milliseconds a call may spend on its way. Zero means any.
+	Expires int64 `json:"expires,omitempty"`
+}
+
+// Hello opens a link.
+type Hello struct {
+	Name    string `json:"name"`
+	Release string `json:"release"`
+	// Secret, from a token, asks to be paired.
+	Secret []byte `json:"secret,omitempty"`
+	// Probe asks only for the welcome.
+	Probe bool `json:"probe,omitempty"`
+}
+
+// Welcome accepts a link.
+type Welcome struct {
+	Name      string   `json:"name"` // what the relay calls this host
+	RelayName string   `json:"relay_name"`
+	Release   string   `json:"release"`
+	Settings  Settings `json:"settings"`
+}
+
+// An Ack says that an event, and every one sent before it, is recorded.
+type Ack struct {
+	ID     string `json:"id"`
+	Away   bool   `json:"away,omitempty"` // also when presence is unknown
+	Paused bool   `json:"paused,omitempty"`
+}
+
+// Settings are the origin's part of the laptop's settings.
+type Settings struct {
+	Rules config.Rules `json:"rules"`
+	// Phone lacks its secrets unless Direct is set.
+	Phone  config.Mobile `json:"phone"`
+	Direct bool          `json:"direct,omitempty"`
+
+	Paused   bool          `json:"paused,omitempty"`
+	PauseFor time.Duration `json:"pause_for,omitempty"` // zero means until resumed
+
+	Packs        []string `json:"packs,omitempty"`
+	FolderEvents []string `json:"folder_events,omitempty"`
+	Debug        bool     `json:"debug,omitempty"`
+}
+
+// UnmarshalJSON gives rules that an older relay does not know their defaults.
+func (s *Settings) UnmarshalJSON(data []byte) error {
+	type plain Settings
+	*s = Settings{Rules: config.Defaults().Rules}
+	return json.Unmarshal(data, (*plain)(s))
+}
+
+// A Result says what became of an event's outputs.
+type Result struct {
+	Host   string   `json:"host"`
+	Sound  string   `json:"sound"`
+	Banner bool     `json:"banner"`
+	Reason string   `json:"reason"`
+	Errors []string `json:"errors"`
+}
+
+// A CatalogQuery asks for the sounds of one pack, or of all, starting at Offset.
+type CatalogQuery struct {
+	Pack   string `json:"pack,omitempty"`
+	Offset int    `json:"offset,omitempty"`
+}
+
+// A CatalogPage is as many sounds as fit a frame. Next is the offset of the rest, or zero.
+type CatalogPage struct {
+	Sounds []CatalogSound `json:"sounds"`
+	Next   int            `json:"next,omitempty"`
+}
+
+// A CatalogSound is one sound of one of the laptop's packs.
+type CatalogSound struct {
+	Key      string         `json:"key"`
+	Label    string         `json:"label"`
+	Category event.Category `json:"category"`
+}
+
+// Played is the outcome for one requested sound.
+type Played struct {
+	Key     string `json:"key"`
+	Label   string `json:"label,omitempty"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// A Refusal is a relay's reason to close a link.
+type Refusal string
+
+// The refusals.
+const (
+	ErrUnpaired     Refusal = "unpaired"
+	ErrRevoked      Refusal = "revoked"
+	ErrTokenUnknown Refusal = "token_unknown"
+	ErrTokenUsed    Refusal = "token_used"
+	ErrTokenExpired Refusal = "token_expired"
+	ErrBadSignature Refusal = "bad_signature"
+	ErrVersion      Refusal = "version"
+)
+
+func (r Refusal) Error() string {
+	const invite = `run "peon hosts invite" on the laptop, then "peon pair TOKEN" on the host`
+	switch r {
+	case ErrUnpaired:
+		return "the host is not paired with this relay; " + invite
+	case ErrRevoked:
+		return "the host was revoked on the laptop; to pair it again, " + invite
+	case ErrTokenUnknown:
+		return "the relay does not know this token; " + invite
+	case ErrTokenUsed:
+		return "the token was already used; " + invite
+	case ErrTokenExpired:
+		return "the token has expired, as each does after ten minutes; " + invite
+	case ErrBadSignature:
+		return "an event's signature is wrong, so it was altered or signed for another relay"
+	case ErrVersion:
+		return "the two sides speak different versions of the protocol; upgrade the older peon"
+	default:
+		return "the relay refused the link: " + event.Line(string(r), event.MaxName)
+	}
+}

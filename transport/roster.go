@@ -1,0 +1,201 @@
+package transport
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/internal/event"
+)
+
+const (
+	// InviteLife is how long a token can be redeemed.
+	InviteLife = 10 * time.Minute
+	// inviteMemory is how long a spent token is still told apart from an unknown one.
+	inviteMemory = 24 * time.Hour
+	maxInvites   = 500
+	maxRevoked   = 1000
+	maxHostName  = 48
+	// LocalName is the laptop's own name in the history. No host can take it.
+	LocalName = "local"
+)
+
+// A Roster is the relay's list of who may connect. Its methods are pure; UpdateRoster stores their effect.
+type Roster struct {
+	Hosts   []Host        `json:"hosts"`
+	Invites []Invite      `json:"invites,omitempty"`
+	Revoked []Fingerprint `json:"revoked,omitempty"`
+	Routes  []Route       `json:"routes,omitempty"`
+	Folders []Folder      `json:"folders,omitempty"`
+}
+
+// A Host is a paired machine. It is its key; the name is only for people.
+type Host struct {
+	Name    string      `json:"name"`
+	Key     Fingerprint `json:"key"`
+	Release string      `json:"release"`
+	NoPhone bool        `json:"no_phone,omitempty"`
+	// HadPhone says that it was at some time sent the phone's secrets.
+	HadPhone bool `json:"had_phone,omitempty"`
+}
+
+// An Invite is the relay's half of a token.
+type Invite struct {
+	Terms
+	Digest  []byte    `json:"digest"`
+	Expires time.Time `json:"expires"`
+	Used    bool      `json:"used,omitempty"`
+}
+
+// Terms are what the laptop's user decided about a host when inviting it.
+type Terms struct {
+	// Name, if set, is the host's name, and any host that has it is replaced.
+	Name    string `json:"name,omitempty"`
+	NoPhone bool   `json:"no_phone,omitempty"`
+}
+
+// A Route is how the relay reaches a host by itself.
+type Route struct {
+	Name string `json:"name"`
+	// Target and SSHConfig are as ssh takes them.
+	Target    string `json:"target,omitempty"`
+	SSHConfig string `json:"ssh_config,omitempty"`
+	// Command, if set, runs its further arguments on the host, and its streams are the carrier.
+	Command []string `json:"command,omitempty"`
+	// Binary is where peon is on the host.
+	Binary string `json:"binary"`
+	// AgentSocket and Path are from when the host was added, for a relay that starts without them at login.
+	AgentSocket string `json:"agent_socket,omitempty"`
+	Path        string `json:"path,omitempty"`
+}
+
+// A Folder is shared with a container. The relay listens in it, and keeps a live token there until one is used.
+type Folder struct {
+	Terms
+	Dir         string    `json:"dir"`
+	InviteUntil time.Time `json:"invite_until,omitzero"`
+}
+
+func rosterFile(paths config.Paths) string { return paths.Stored("hosts.json") }
+
+// LoadRoster reads the stored roster.
+func LoadRoster(paths config.Paths) (Roster, error) { return disk.Load[Roster](rosterFile(paths)) }
+
+// UpdateRoster changes the stored roster, safely beside other processes.
+func UpdateRoster(paths config.Paths, change func(*Roster) error) error {
+	return disk.Update(rosterFile(paths), change)
+}
+
+// Invite returns the secret of a new invite. Only its digest is kept.
+func (r *Roster) Invite(terms Terms, now time.Time) (secret []byte) {
+	secret = randomBytes(secretSize)
+	digest := sha256.Sum256(secret)
+	r.Invites = slices.DeleteFunc(r.Invites, func(old Invite) bool { return now.Sub(old.Expires) > inviteMemory })
+	r.Invites = append(r.Invites[max(0, len(r.Invites)+1-maxInvites):], Invite{terms, digest[:], now.Add(InviteLife), false})
+	return secret
+}
+
+// Admit returns the host that holds key, or the Refusal.
+func (r *Roster) Admit(key Fingerprint) (*Host, error) {
+	if i := slices.IndexFunc(r.Hosts, func(h Host) bool { return h.Key == key }); i >= 0 {
+		return &r.Hosts[i], nil
+	}
+	if slices.Contains(r.Revoked, key) {
+		return nil, ErrRevoked
+	}
+	return nil, ErrUnpaired
+}
+
+// Named returns the host of that name, or nil.
+func (r *Roster) Named(name string) *Host {
+	if i := slices.IndexFunc(r.Hosts, func(h Host) bool { return strings.EqualFold(h.Name, name) }); i >= 0 {
+		return &r.Hosts[i]
+	}
+	return nil
+}
+
+// RouteTo returns the route of that name, or nil.
+func (r *Roster) RouteTo(name string) *Route {
+	if i := slices.IndexFunc(r.Routes, func(route Route) bool { return strings.EqualFold(route.Name, name) }); i >= 0 {
+		return &r.Routes[i]
+	}
+	return nil
+}
+
+// Redeem spends the invite whose secret is in hello, and pairs key. Otherwise it returns the Refusal.
+func (r *Roster) Redeem(key Fingerprint, hello Hello, now time.Time) error {
+	digest := sha256.Sum256(hello.Secret)
+	i := slices.IndexFunc(r.Invites, func(in Invite) bool { return subtle.ConstantTimeCompare(in.Digest, digest[:]) == 1 })
+	switch {
+	case i < 0:
+		return ErrTokenUnknown
+	case r.Invites[i].Used:
+		return ErrTokenUsed
+	case now.After(r.Invites[i].Expires):
+		return ErrTokenExpired
+	}
+	r.Invites[i].Used = true
+	terms := r.Invites[i].Terms
+	host := Host{Key: key, Name: terms.Name, NoPhone: terms.NoPhone}
+	if known, err := r.Admit(key); err == nil {
+		if terms.Name != "" && !strings.EqualFold(known.Name, terms.Name) {
+			r.dropWays(known.Name)
+		}
+		host.Name, host.HadPhone = cmp.Or(terms.Name, known.Name), known.HadPhone
+		r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Key == key })
+	}
+	if host.Name == "" {
+		host.Name = r.FreeName(hello.Name)
+	} else if replaced := r.Named(host.Name); replaced != nil {
+		host.HadPhone = host.HadPhone || replaced.HadPhone
+		r.revoke(replaced.Key)
+	}
+	for i := range r.Folders {
+		if r.Folders[i].Name == terms.Name {
+			r.Folders[i].InviteUntil = time.Time{}
+		}
+	}
+	r.Revoked = slices.DeleteFunc(r.Revoked, func(revoked Fingerprint) bool { return revoked == key })
+	r.Hosts = append(r.Hosts, host)
+	return nil
+}
+
+// Remove revokes the named host, and forgets its route, its folder and its open invites.
+func (r *Roster) Remove(name string) {
+	if host := r.Named(name); host != nil {
+		r.revoke(host.Key)
+	}
+	r.dropWays(name)
+	r.Invites = slices.DeleteFunc(r.Invites, func(in Invite) bool { return !in.Used && strings.EqualFold(in.Name, name) })
+}
+
+func (r *Roster) dropWays(name string) {
+	r.Routes = slices.DeleteFunc(r.Routes, func(route Route) bool { return strings.EqualFold(route.Name, name) })
+	r.Folders = slices.DeleteFunc(r.Folders, func(folder Folder) bool { return strings.EqualFold(folder.Name, name) })
+}
+
+func (r *Roster) revoke(key Fingerprint) {
+	r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Key == key })
+	r.Revoked = append(r.Revoked[max(0, len(r.Revoked)+1-maxRevoked):], key)
+}
+
+// FreeName returns wanted as a host's name, with a suffix if it is taken.
+func (r *Roster) FreeName(wanted string) string {
+	base := cmp.Or(HostName(wanted), "host")
+	name := base
+	for n := 2; strings.EqualFold(name, LocalName) || r.Named(name) != nil || r.RouteTo(name) != nil; n++ {
+		name = fmt.Sprintf("%s-%d", base, n)
+	}
+	return name
+}
+
+// HostName makes text fit to be a host's name: one short word that is not taken for a flag.
+func HostName(text string) string {
+	return strings.TrimLeft(strings.ReplaceAll(event.Cut(event.Line(text, event.MaxName), maxHostName), " ", "-"), "-")
+}
