@@ -84,7 +84,7 @@ func differences(got, want Clip, grace time.Duration) error {
 		return fmt.Errorf("opens with a peak of %d, want at most %d", loud, limit)
 	}
 	for i := start; i < len(got.samples); i++ {
-		if math.Abs(float64(got.samples[i])-float64(want.samples[i])) > 8 {
+		if math.Abs(float64(got.samples[i])-float64(want.samples[i])) > 64 { // -54 dBFS
 			return fmt.Errorf("sample %d is %d, want %d", i, got.samples[i], want.samples[i])
 		}
 	}

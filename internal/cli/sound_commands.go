@@ -1,5 +1,15 @@
 package cli
 
-import "github.com/urfave/cli/v2"
+import (
+	"os"
 
-func soundCommands() []*cli.Command { return nil }
+	"github.com/urfave/cli/v2"
+
+	"peon/audio"
+)
+
+func soundCommands() []*cli.Command {
+	return []*cli.Command{
+		{Name: audio.ChildCommand, Hidden: true, Action: func(*cli.Context) error { return audio.ServeChild(os.Stdin) }},
+	}
+}
