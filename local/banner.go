@@ -61,7 +61,7 @@ func NewBanners(onClick func(key string)) *Banners {
 	if onClick == nil {
 		onClick = func(string) {}
 	}
-	return bannersOn(newScreen(onClick))
+	return bannersOn(here().screen(onClick))
 }
 
 func bannersOn(s screen) *Banners {
@@ -134,4 +134,9 @@ func (r *recentKeys) remove(key string) bool {
 	before := len(*r)
 	*r = slices.DeleteFunc(*r, func(other string) bool { return other == key })
 	return len(*r) < before
+}
+
+// escapeMarkup makes text fit to stand between XML tags.
+func escapeMarkup(text string) string {
+	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "\uFFFE", "", "\uFFFF", "").Replace(text)
 }

@@ -39,7 +39,7 @@ type busBanner struct {
 func (s *busScreen) show(ctx context.Context, banner Banner, settings config.Settings) error {
 	return s.withDaemon(ctx, func(daemon dbus.BusObject, capabilities []string) error {
 		if slices.Contains(capabilities, "body-markup") {
-			banner.Body = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(banner.Body)
+			banner.Body = escapeMarkup(banner.Body)
 		}
 		var actions []string
 		if banner.Key != "" && slices.Contains(capabilities, "actions") {

@@ -11,13 +11,14 @@ import (
 	"time"
 
 	"peon/internal/event"
+	"peon/internal/process"
 )
 
 // command prepares a program that is killed when ctx ends.
 func command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.WaitDelay = 50 * time.Millisecond
-	hideConsole(cmd)
+	process.Hide(cmd)
 	return cmd
 }
 

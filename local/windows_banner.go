@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	_ "embed"
-	"encoding/xml"
 	"fmt"
 	"net/url"
 	"os/exec"
@@ -61,21 +60,16 @@ func (s *toastScreen) show(ctx context.Context, banner Banner, settings config.S
 }
 
 func toastXML(banner Banner) string {
-	escape := func(text string) string {
-		var escaped strings.Builder
-		_ = xml.EscapeText(&escaped, []byte(text))
-		return escaped.String()
-	}
 	duration, image := "short", ""
 	if banner.Urgency == Critical {
 		duration = "long"
 	}
 	if banner.Icon != "" {
 		file := url.URL{Scheme: "file", Path: "/" + strings.ReplaceAll(banner.Icon, `\`, "/")}
-		image = fmt.Sprintf(`<image placement="appLogoOverride" src="%s"/>`, escape(file.String()))
+		image = fmt.Sprintf(`<image placement="appLogoOverride" src="%s"/>`, escapeMarkup(file.String()))
 	}
 	return fmt.Sprintf(`<toast duration="%s"><visual><binding template="ToastGeneric"><text>%s</text><text>%s</text>%s`+
-		`</binding></visual><audio silent="true"/></toast>`, duration, escape(banner.Title), escape(banner.Body), image)
+		`</binding></visual><audio silent="true"/></toast>`, duration, escapeMarkup(banner.Title), escapeMarkup(banner.Body), image)
 }
 
 func (s *toastScreen) withdraw(ctx context.Context, key string) error {

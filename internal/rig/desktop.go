@@ -2,15 +2,17 @@ package rig
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/godbus/dbus/v5"
+
+	"peon/internal/disk"
 )
 
 const busConfig = `<busconfig><type>session</type><listen>unix:path=%s</listen><auth>EXTERNAL</auth>
@@ -46,11 +48,14 @@ func StartDesktop(t testing.TB) *Desktop {
 	t.Helper()
 	Need(t, "Xvfb", "dbus-daemon", "dunst", "dunstctl")
 	d := &Desktop{t: t, dir: Dir(t)}
-	// The number is unlike a real display's. With no lock and no socket file, the server leaves nothing in /tmp.
-	d.display = fmt.Sprintf(":%d", Port(t))
-	server := Start(t, Env(d.dir), "Xvfb", d.display, "-displayfd", "1", "-screen", "0", "1024x768x24",
-		"-nolisten", "tcp", "-nolisten", "unix", "-noreset")
-	t.Cleanup(func() { _ = server.Signal(syscall.SIGTERM) })
+	// The socket is in /tmp, which namespaces share, so the number is random and unlike a real display's.
+	var socket string
+	for socket == "" || disk.Exists(socket) {
+		d.display = fmt.Sprintf(":%d", 1000+rand.IntN(58000))
+		socket = "/tmp/.X11-unix/X" + d.display[1:]
+	}
+	t.Cleanup(func() { os.Remove(socket) })
+	server := Start(t, Env(d.dir), "Xvfb", d.display, "-displayfd", "1", "-screen", "0", "1024x768x24", "-nolisten", "tcp", "-noreset")
 	Eventually(t, "Xvfb to serve", func() bool { return strings.Contains(server.Output(), d.display[1:]+"\n") })
 	WriteFile(t, filepath.Join(d.dir, "bus.conf"), fmt.Sprintf(busConfig, filepath.Join(d.dir, "bus")))
 	WriteFile(t, filepath.Join(d.dir, "dunstrc"), dunstConfig)
@@ -219,7 +224,7 @@ func (d *Desktop) StartWindowManager() {
 	Need(d.t, "openbox", "xterm", "xdotool", "xprop")
 	ready := filepath.Join(d.dir, "openbox-ready")
 	d.Start("openbox", "--sm-disable", "--startup", "touch "+ready)
-	Eventually(d.t, "openbox to start", func() bool { _, err := os.Stat(ready); return err == nil })
+	Eventually(d.t, "openbox to start", func() bool { return disk.Exists(ready) })
 }
 
 // OpenTerminal runs a command in a new xterm, and returns the window's id once it is in front.

@@ -1,0 +1,111 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+)
+
+// A launch is how the relay is to be started. Env holds NAME=VALUE entries.
+type launch struct {
+	Command []string `json:"command"`
+	Env     []string `json:"env"`
+}
+
+// A loginFile is part of starting at login on some system. Of the files in use, the first is the one to show the user.
+type loginFile struct {
+	path, content string
+	linkTo        string // makes it a symbolic link
+	unused        bool   // belongs to a way that this machine does not use, and is removed
+}
+
+// InstallService makes command, which runs the relay in the foreground, start at every login from the next one on.
+// It is restarted if it fails, but not if it is stopped. A relay that runs now is left alone.
+func InstallService(_ context.Context, paths config.Paths, command []string) (where string, err error) {
+	relay := launch{command, carriedEnvironment(paths)}
+	switch {
+	case paths.Home == "":
+		return "", errors.New("no home folder; set HOME")
+	case len(command) == 0 || !filepath.IsAbs(command[0]):
+		return "", errors.New("the relay's program needs an absolute path")
+	case strings.ContainsFunc(strings.Join(slices.Concat(command, relay.Env), ""), unicode.IsControl):
+		return "", errors.New("a path or variable holds a control character, which a service cannot carry")
+	}
+	return installFiles(here().login(paths.Home, relay))
+}
+
+func installFiles(files []loginFile) (where string, err error) {
+	for _, file := range files {
+		switch {
+		case file.unused:
+			_, err = removeFile(file.path)
+		case file.linkTo != "":
+			if _, err = removeFile(file.path); err == nil {
+				err = errors.Join(os.MkdirAll(filepath.Dir(file.path), 0o700), os.Symlink(file.linkTo, file.path))
+			}
+		default:
+			// Private, because a proxy's address may hold a password.
+			if err = disk.Write(file.path, []byte(file.content), disk.Private); where == "" {
+				where = file.path
+			}
+		}
+		if err != nil {
+			return "", fmt.Errorf("cannot set the relay to start at login: %w", err)
+		}
+	}
+	return where, nil
+}
+
+// UninstallService undoes InstallService. A relay that runs now is left alone.
+func UninstallService(_ context.Context, paths config.Paths) (removed bool, err error) {
+	for _, file := range loginFiles(paths) {
+		was, removeErr := removeFile(file.path)
+		removed, err = removed || was, errors.Join(err, removeErr)
+	}
+	return removed, err
+}
+
+// ServiceInstalled reports whether the relay is set to start at login.
+func ServiceInstalled(paths config.Paths) bool {
+	files := loginFiles(paths)
+	return len(files) > 0 && !slices.ContainsFunc(files, func(file loginFile) bool { return !file.unused && !disk.Exists(file.path) })
+}
+
+func loginFiles(paths config.Paths) []loginFile {
+	if paths.Home == "" {
+		return nil
+	}
+	return here().login(paths.Home, launch{})
+}
+
+func removeFile(path string) (was bool, err error) {
+	if err = os.Remove(path); errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// carriedEnvironment returns the variables that a relay needs and that a login, unlike a shell, does not set.
+func carriedEnvironment(paths config.Paths) (variables []string) {
+	if paths.State == config.Under(paths.Data).State {
+		variables = append(variables, "PEON_HOME="+paths.Data)
+	}
+	for _, name := range []string{
+		"PATH", "CLAUDE_CONFIG_DIR", "CLAUDE_PEON_DIR", "XDG_STATE_HOME", "SOUNDS_BASE", "PEON_PIPER_MODEL", "PULSE_SERVER",
+		"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy",
+	} {
+		if value := os.Getenv(name); value != "" {
+			variables = append(variables, name+"="+value)
+		}
+	}
+	return variables
+}

@@ -1,0 +1,107 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/godbus/dbus/v5"
+)
+
+func (linux) idle(ctx context.Context) (idle time.Duration, locked bool, err error) {
+	joinSession(ctx)
+	known := false
+	if conn, err := dialSessionBus(ctx); err == nil {
+		defer conn.Close()
+		var milliseconds uint64
+		known = busQuestion{
+			"org.gnome.Mutter.IdleMonitor", "/org/gnome/Mutter/IdleMonitor/Core", "org.gnome.Mutter.IdleMonitor.GetIdletime", nil,
+		}.ask(ctx, conn, &milliseconds)
+		idle = time.Duration(milliseconds) * time.Millisecond
+		locked, _ = anySaysYes(ctx, conn, screenSavers("freedesktop", "gnome", "cinnamon", "mate", "xfce")...)
+	}
+	switch {
+	case known:
+	case os.Getenv("WAYLAND_DISPLAY") != "": // Xwayland sees only the input that goes to its own windows
+		idle, err = waylandIdle.idle(ctx)
+	default:
+		idle, err = withX11(ctx, x11.idle)
+	}
+	if locked || !errors.Is(err, errNoDisplay) && lockedInLogind(ctx) {
+		return idle, true, nil
+	}
+	return idle, false, err
+}
+
+func screenSavers(vendors ...string) (questions []busQuestion) {
+	for _, vendor := range vendors {
+		name := "org." + vendor + ".ScreenSaver"
+		questions = append(questions, busQuestion{name, dbus.ObjectPath("/org/" + vendor + "/ScreenSaver"), name + ".GetActive", nil})
+	}
+	return questions
+}
+
+func lockedInLogind(ctx context.Context) (locked bool) {
+	conn, err := dialBus(ctx, cmp.Or(os.Getenv("DBUS_SYSTEM_BUS_ADDRESS"), "unix:path=/run/dbus/system_bus_socket"))
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	const logind = "org.freedesktop.login1"
+	busProperty(logind, "/org/freedesktop/login1/session/auto", logind+".Session", "LockedHint").ask(ctx, conn, &locked)
+	return locked
+}
+
+func (linux) doNotDisturb(ctx context.Context) (bool, error) {
+	joinSession(ctx)
+	conn, err := dialSessionBus(ctx)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close()
+	on, answered := anySaysYes(ctx, conn,
+		busProperty(notifications, notificationsPath, "org.dunstproject.cmd0", "paused"),
+		busProperty(notifications, notificationsPath, notifications, "Inhibited"), // KDE
+		busQuestion{"org.erikreider.swaync.cc", "/org/erikreider/swaync/cc", "org.erikreider.swaync.cc.GetDnd", nil},
+		busQuestion{"org.xfce.Xfconf", "/org/xfce/Xfconf", "org.xfce.Xfconf.GetProperty", []any{"xfce4-notifyd", "/do-not-disturb"}},
+	)
+	var modes []string
+	switch {
+	case answered:
+		return on, nil
+	case busQuestion{notifications, "/fr/emersion/Mako", "fr.emersion.Mako.ListModes", nil}.ask(ctx, conn, &modes):
+		return slices.Contains(modes, "do-not-disturb") || slices.Contains(modes, "dnd"), nil
+	case strings.Contains(os.Getenv("XDG_CURRENT_DESKTOP"), "GNOME"):
+		shown, err := run(ctx, "gsettings", "get", "org.gnome.desktop.notifications", "show-banners")
+		return shown == "false", err
+	}
+	return false, errors.New("this desktop does not tell whether Do Not Disturb is on")
+}
+
+// joinSession finds the display for a relay that systemd started, which it does before the desktop is up.
+func joinSession(ctx context.Context) {
+	if os.Getenv(underSystemd) == "" {
+		return
+	}
+	conn, err := dialSessionBus(ctx)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	const systemd = "org.freedesktop.systemd1"
+	var variables []string
+	if !busProperty(systemd, "/org/freedesktop/systemd1", systemd+".Manager", "Environment").ask(ctx, conn, &variables) {
+		return
+	}
+	for _, name := range []string{"DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "SWAYSOCK", "HYPRLAND_INSTANCE_SIGNATURE", "XDG_CURRENT_DESKTOP"} {
+		if i := slices.IndexFunc(variables, func(v string) bool { return strings.HasPrefix(v, name+"=") }); i >= 0 {
+			_ = os.Setenv(name, variables[i][len(name)+1:])
+		} else {
+			_ = os.Unsetenv(name)
+		}
+	}
+}
