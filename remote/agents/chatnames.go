@@ -57,7 +57,7 @@ func (c *ChatNames) Lookup(report event.Report) string {
 	if report.Transcript != "" && oneOf(report.Agent, "claude", "codex") {
 		known.read(report)
 	}
-	return safeLine(cmp.Or(report.Chat, known.chosen.name, known.stated, known.automatic.name), event.MaxName)
+	return SafeLine(cmp.Or(report.Chat, known.chosen.name, known.stated, known.automatic.name), event.MaxName)
 }
 
 // Forget drops what is known of a session that has ended.

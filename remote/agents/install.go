@@ -108,37 +108,27 @@ func (s Setup) each(work func(agent) (Result, bool)) (results []Result) {
 
 // carryOut plans the change to each of an agent's files, and makes them only if all can be planned.
 func (s Setup) carryOut(a agent, plan func(target) (change, error)) (result Result) {
-	work := func(write bool) error {
-		result = Result{}
-		var changes []change
-		for _, t := range s.targets(a) {
-			c, err := plan(t)
-			if err != nil {
-				return fmt.Errorf("%s was left as it is: %w", t.path, err)
-			}
-			changes = append(changes, c)
+	var changes []change
+	for _, t := range s.targets(a) {
+		c, err := plan(t)
+		if err != nil {
+			return Result{Err: fmt.Errorf("%s was left as it is: %w", t.path, err)}
 		}
-		for _, c := range changes {
-			if write {
-				if err := c.apply(); err != nil {
-					return err
-				}
-			}
-			if c.changes() || c.next != nil && c.registers {
-				result.Files = append(result.Files, c.path)
-			}
-			result.Changed = result.Changed || c.changes()
-			result.ReplacedPeonPing = result.ReplacedPeonPing || c.movesPeonPing
+		if changes = append(changes, c); c.changes() || c.registers && c.next != nil {
+			result.Files = append(result.Files, c.path)
 		}
-		return nil
+		result.Changed = result.Changed || c.changes()
+		result.ReplacedPeonPing = result.ReplacedPeonPing || c.movesPeonPing
 	}
-	err := work(false)
-	switch {
-	case err != nil || s.DryRun:
-	case result.Changed || disk.Exists(s.Paths.Stored(recordsFolder)):
-		err = disk.Locked(s.Paths.Stored(recordsFolder, "lock"), func() error { return work(true) })
+	if s.DryRun {
+		return result
 	}
-	result.Err = err
+	for _, c := range changes {
+		if result.Err = c.apply(); result.Err != nil {
+			return result
+		}
+	}
+	removeFolders(changes)
 	return result
 }
 

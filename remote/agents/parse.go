@@ -80,13 +80,13 @@ func applyEnvironment(env map[string]string, r *event.Report) {
 	if env["CMUX_CLAUDE_HOOK_CMUX_BIN"] != "" {
 		r.Quiet = "cmux shows its own alerts"
 	}
-	r.Quiet = cmp.Or(Disabled(env), r.Quiet)
+	r.Quiet = cmp.Or(Disabled(func(name string) string { return env[name] }), r.Quiet)
 }
 
 // Disabled returns the reason that a shell with this environment is silenced, or "" if it is not.
-func Disabled(env map[string]string) string {
+func Disabled(getenv func(string) string) string {
 	for _, name := range []string{"PEON_DISABLE", "CLAUDE_NOTIFIER_DISABLE"} {
-		if switchedOn(env[name]) {
+		if switchedOn(getenv(name)) {
 			return name + " is set"
 		}
 	}
@@ -107,8 +107,8 @@ func bounded(r event.Report) event.Report {
 	for _, path := range []*string{&r.Dir, &r.Edited, &r.Transcript} {
 		*path = event.Cut(*path, event.MaxPath)
 	}
-	r.Chat = safeLine(r.Chat, event.MaxName)
-	r.Detail = safeLine(r.Detail, event.MaxText)
+	r.Chat = SafeLine(r.Chat, event.MaxName)
+	r.Detail = SafeLine(r.Detail, event.MaxText)
 	r.Prompt = event.Cut(r.Prompt, maxPrompt)
 	return r
 }

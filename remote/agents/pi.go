@@ -65,8 +65,9 @@ func readPiReply(reply payload, r *event.Report) {
 		message := reply.text("errorMessage")
 		died(r, message, "")
 		// The provider's whole JSON body follows the status code.
-		if status, body, found := strings.Cut(message, " {"); found {
-			r.Detail = event.Join(" ", status, gjson.Get("{"+body, "error.message").Str)
+		status, body, _ := strings.Cut(message, " {")
+		if said := gjson.Get("{"+body, "error.message").Str; said != "" {
+			r.Detail = status + " " + said
 		}
 	default:
 		finishedWith(lastText(reply.get("content")), r)

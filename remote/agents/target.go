@@ -2,12 +2,14 @@ package agents
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"peon/internal/disk"
 )
@@ -192,7 +194,7 @@ func (c change) undo() (err error) {
 	case c.next == nil:
 		err = os.Remove(disk.Resolve(c.path))
 	default:
-		err = disk.Write(c.path, c.next, disk.Mode(c.path, c.record.Mode|disk.Private))
+		err = disk.Write(c.path, c.next, disk.Mode(c.path, cmp.Or(c.record.Mode, disk.Private)))
 	}
 	if err != nil {
 		return err
@@ -201,9 +203,17 @@ func (c change) undo() (err error) {
 	if backup, _ := readIfThere(c.backupPath); backup != nil && same(backup, c.next) {
 		os.Remove(c.backupPath)
 	}
-	for _, folder := range c.record.Folders {
-		os.Remove(folder) // fails, as it should, if the folder has come into other use
-	}
 	os.Remove(c.recordPath)
 	return nil
+}
+
+// removeFolders removes those that were made for files that are now gone, unless they have come into other use.
+func removeFolders(changes []change) {
+	for _, c := range slices.Backward(changes) {
+		for _, folder := range c.record.Folders {
+			if !c.registers {
+				os.Remove(folder)
+			}
+		}
+	}
 }

@@ -15,12 +15,12 @@ const (
 	maxOpening = 120
 )
 
-// safeLine masks text and then cuts it to one line.
-func safeLine(text string, limit int) string {
+// SafeLine masks the secrets in text, and only then cuts it to one line of at most limit characters.
+func SafeLine(text string, limit int) string {
 	return event.Line(Mask(event.Line(text, window)), limit)
 }
 
-func opening(text string) string { return event.Cut(safeLine(text, event.MaxText), maxOpening) }
+func opening(text string) string { return event.Cut(SafeLine(text, event.MaxText), maxOpening) }
 
 // closingSentence returns the last sentence of a Markdown reply that is prose, not code or a table.
 func closingSentence(reply string) string {

@@ -1,0 +1,68 @@
+package agents
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestMask(t *testing.T) {
+	// Put together here, so that no scanner takes this file for a leak.
+	token := strings.Repeat("a1B2", 9)
+	for text, want := range map[string]string{
+		"export GITHUB_TOKEN=abc123 && make":                      "export GITHUB_TOKEN=*** && make",
+		`PGPASSWORD="two words" psql`:                             "PGPASSWORD=*** psql",
+		"SECRET_KEY_BASE='x y' rails s":                           "SECRET_KEY_BASE=*** rails s",
+		"deploy --api-key abc --password=def --verbose":           "deploy --api-key *** --password=*** --verbose",
+		`curl -H "Authorization: Bearer abc" https://a.test`:      `curl -H "Authorization: Bearer ***" https://a.test`,
+		`curl -H 'X-Api-Key: abcdefgh' https://a.test`:            `curl -H 'X-Api-Key: ***' https://a.test`,
+		`curl -H 'Cookie: id=1; b=2' a.test`:                      `curl -H 'Cookie: ***' a.test`,
+		`curl -d '{"password": "p w","user":"me"}' a.test`:        `curl -d '{"password": ***,"user":"me"}' a.test`,
+		"curl -u me:hunter2 'a.test?access_token=abc&page=2'":     "curl -u me:*** 'a.test?access_token=***&page=2'",
+		"psql postgres://me:p@ss@db.test/app":                     "psql postgres://me:***@db.test/app",
+		"git clone https://" + token + "@git.test/a":              "git clone https://***@git.test/a",
+		"mysql -u root -phunter2 app":                             "mysql -u root -p*** app",
+		"docker login -u me -p hunter2":                           "docker login -u me -p ***",
+		"aws configure set aws_secret_access_key abc":             "aws configure set aws_secret_access_key ***",
+		"echo ghp_" + token + " sk-ant-" + token:                  "echo *** ***",
+		"echo AKIA" + strings.Repeat("Z", 16):                     "echo ***",
+		"echo eyJ" + token + "." + token + "." + token:            "echo ***",
+		"echo -----BEGIN RSA PRIVATE" + " KEY-----\nabc":          "echo ***",
+		"mkdir -p src && ssh -p 22 me@host.test":                  "",
+		"git commit -m 'Fix the token parser' --author=me":        "",
+		"run --max-tokens=100 --password-stdin --token --dry-run": "",
+		"git clone ssh://git@git.test:22/task-management-system":  "",
+		"The key point: passwords are hashed now.":                "",
+	} {
+		if want == "" {
+			want = text
+		}
+		if got := Mask(text); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestSecretIsMaskedBeforeItIsCut(t *testing.T) {
+	if got := SafeLine("psql postgres://me:hunter2hunter2@db", 26); got != "psql postgres://me:***@db" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestClosingSentence(t *testing.T) {
+	for reply, want := range map[string]string{
+		"":                                       "",
+		"Done.":                                  "Done.",
+		"Done. Shall I push v1.2 to main?":       "Shall I push v1.2 to main?",
+		"Use a pool, e.g. PgBouncer.":            "Use a pool, e.g. PgBouncer.",
+		"All tests pass! 🎉 🎉":                    "All tests pass! 🎉 🎉",
+		"完成了。测试通过。":                              "测试通过。",
+		"## Result\n\n- Fixed **`main.go`**\n\n": "Fixed main.go",
+		"Run this:\n```sh\nmake\n```\n---":       "Run this:",
+		"Totals:\n| a | b |\n|---|---|":          "Totals:",
+		"#12 is fixed":                           "#12 is fixed",
+	} {
+		if got := closingSentence(reply); got != want {
+			t.Errorf("%q: got %q, want %q", reply, got, want)
+		}
+	}
+}
