@@ -79,3 +79,22 @@ func (r Rules) everyCategory() map[event.Category]bool {
 	}
 	return switches
 }
+
+// SwitchedOff returns the switch that keeps e from alerting in any way, or "".
+func (r Rules) SwitchedOff(e event.Event) string {
+	switch {
+	case e.Kind == event.Test || e.Category == "":
+		return ""
+	case !r.CategoryOn(e.Category) && (e.Kind != event.Message || r.isSet(e.Category)):
+		return "category " + string(e.Category) + " is off"
+	case r.Events.For(e).Level == "off":
+		return "the event's level is off"
+	default:
+		return ""
+	}
+}
+
+func (r Rules) isSet(c event.Category) bool {
+	_, set := r.Categories[c]
+	return set
+}

@@ -115,3 +115,20 @@ type Session struct {
 	For      time.Duration `json:"for"`
 	Terminal Terminal      `json:"terminal,omitzero"`
 }
+
+// Bounded returns s with its text cleaned and cut.
+func (s Session) Bounded() Session {
+	for _, name := range []*string{&s.ID, &s.Agent, &s.Project, &s.Chat, (*string)(&s.State)} {
+		*name = Line(*name, MaxName)
+	}
+	s.Wants, s.Terminal, s.For = Line(s.Wants, MaxText), s.Terminal.Bounded(), max(s.For, 0)
+	return s
+}
+
+// Wants words a request: the tool with its command, or the question.
+func Wants(state State, tool, detail string) string {
+	if state == NeedsApproval {
+		return Join(": ", tool, detail)
+	}
+	return detail
+}

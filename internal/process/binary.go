@@ -4,7 +4,7 @@ import "os"
 
 // A Binary is the program file that a process was started from, as it was then.
 type Binary struct {
-	path string
+	Path string
 	info os.FileInfo
 }
 
@@ -17,6 +17,6 @@ func OwnBinary() Binary {
 
 // Replaced reports whether another file now stands at the binary's path.
 func (b Binary) Replaced() bool {
-	now, err := os.Stat(b.path)
+	now, err := os.Stat(b.Path)
 	return err == nil && b.info != nil && (!os.SameFile(b.info, now) || !now.ModTime().Equal(b.info.ModTime()))
 }

@@ -2,9 +2,12 @@
 package process
 
 import (
+	"context"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"time"
 )
 
 // Info describes one running process.
@@ -41,8 +44,13 @@ func StartSelf(args ...string) (ended <-chan struct{}, err error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.Command(self, args...)
-	cmd.Dir, cmd.SysProcAttr = filepath.VolumeName(self)+string(os.PathSeparator), detached()
+	return Start(self, args...)
+}
+
+// Start is StartSelf for another copy of peon.
+func Start(binary string, args ...string) (ended <-chan struct{}, err error) {
+	cmd := exec.Command(binary, args...)
+	cmd.Dir, cmd.SysProcAttr = filepath.VolumeName(binary)+string(os.PathSeparator), detached()
 	cmd.Env = os.Environ()
 	if home := os.Getenv("PEON_HOME"); home != "" {
 		if home, err = filepath.Abs(home); err != nil {
@@ -60,4 +68,16 @@ func StartSelf(args ...string) (ended <-chan struct{}, err error) {
 		close(done)
 	}()
 	return done, nil
+}
+
+// AwaitEnd returns once the process has ended.
+func AwaitEnd(ctx context.Context, pid int) error {
+	for Alive(pid) {
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("process %d is still running: %w", pid, ctx.Err())
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"peon/internal/statedir"
+	"peon/internal/version"
 )
 
 // A Call is one run of the hook, with all that the forwarder needs to know of its surroundings.
@@ -19,7 +20,9 @@ type Call struct {
 	Args    []string
 	Dir     string
 	Env     map[string]string
-	Parents []int // nearest first
+	Parents []int  // nearest first
+	Release string // of the hook, and Binary its path, so that an older forwarder can give way
+	Binary  string
 	Payload []byte
 	// Parsed says that Payload is peon's own report, not the agent's JSON.
 	Parsed bool
@@ -70,6 +73,8 @@ func (c Call) Encode() []byte {
 	field("id", c.ID)
 	field("time", strconv.FormatInt(c.Time.UnixNano(), 10))
 	field("dir", c.Dir)
+	field("release", c.Release)
+	field("binary", c.Binary)
 	field("parsed", strconv.FormatBool(c.Parsed))
 	for _, arg := range c.Args {
 		field("arg", arg)
@@ -104,6 +109,10 @@ func Decode(content []byte) (Call, error) {
 			call.Time = time.Unix(0, number)
 		case "dir":
 			call.Dir = string(value)
+		case "release":
+			call.Release = string(value)
+		case "binary":
+			call.Binary = string(value)
 		case "parsed":
 			call.Parsed = string(value) == "true"
 		case "arg":
@@ -116,4 +125,9 @@ func Decode(content []byte) (Call, error) {
 		}
 	}
 	return call, nil
+}
+
+// FromNewerRelease reports whether a later release than this one made the call.
+func (c Call) FromNewerRelease() bool {
+	return c.Binary != "" && version.Newer(c.Release, version.Number)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"peon/internal/statedir"
+	"peon/internal/version"
 )
 
 const (
@@ -71,9 +72,10 @@ func takesNoInput(args []string) bool { return len(args) > 1 && args[0] == "open
 
 // NewCall starts a call made by this process, now.
 func NewCall() Call {
-	call := Call{Time: time.Now(), Parents: parents(), Env: map[string]string{}}
+	call := Call{Time: time.Now(), Parents: parents(), Env: map[string]string{}, Release: version.Number}
 	call.ID = newID(call.Time)
 	call.Dir, _ = os.Getwd()
+	call.Binary, _ = os.Executable()
 	for _, name := range variables {
 		if value := os.Getenv(name); value != "" {
 			call.Env[name] = value

@@ -1,0 +1,217 @@
+package remote
+
+import (
+	"context"
+	"crypto/rand"
+	"iter"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/push"
+	"peon/remote/internal/outbox"
+	"peon/transport"
+)
+
+// patrolInterval is how often the forwarder looks for what no hook will tell it, such as an agent that was killed.
+const patrolInterval = 2 * time.Second
+
+// Options are a forwarder's surroundings.
+type Options struct {
+	Paths config.Paths
+	Log   zerolog.Logger
+	Phone push.Publisher
+	// Own is set when the forwarder runs inside a relay, which then hears this machine unless it is paired.
+	Own *OwnRelay
+	// Now is the clock and Dial the network. Nil means the real ones.
+	Now  func() time.Time
+	Dial func(context.Context, *transport.Identity, transport.Fingerprint, iter.Seq[transport.Address]) (*transport.Link, transport.Address, error)
+	// OnSettings, if set, is told of settings from a relay.
+	OnSettings func(transport.Settings)
+}
+
+// An OwnRelay is the relay that a forwarder runs inside.
+type OwnRelay struct {
+	Connect  func() net.Conn
+	Settings func() transport.Settings
+}
+
+// A Forwarder owns one origin's state. The caller makes sure that there is only one; Serve does.
+type Forwarder struct {
+	Options
+	identity *transport.Identity
+	stream   string // begins the id of every event that this run makes
+	started  time.Time
+	workers  sync.WaitGroup
+	intake   intake
+	bell     chan struct{}
+
+	mu      sync.Mutex
+	ctx     context.Context
+	box     *outbox.Box
+	peers   []*peer
+	stated  string // the relay's address, from the newest hook's environment
+	sending map[string]bool
+	changed chan struct{} // closed and replaced whenever an ack or a link comes
+	timer   *time.Timer
+	active  time.Time
+	problem error // with the disk
+}
+
+func outboxFile(paths config.Paths) string { return paths.OnThisMachine("outbox.jsonl") }
+
+// NewForwarder reads the origin's state.
+func NewForwarder(options Options) (*Forwarder, error) {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	if options.Dial == nil {
+		options.Dial = transport.Dial
+	}
+	f := &Forwarder{
+		Options: options, stream: strings.ToLower(rand.Text()[:10]), started: options.Now(), active: time.Now(),
+		bell: make(chan struct{}, 1), sending: map[string]bool{}, changed: make(chan struct{}),
+		timer: time.NewTimer(patrolInterval), intake: newIntake(),
+	}
+	var err error
+	if f.identity, err = transport.LoadIdentity(f.Paths); err != nil {
+		return nil, err
+	}
+	if _, err = transport.LoadPairings(f.Paths); err != nil {
+		return nil, err
+	}
+	if f.box, err = outbox.Open(outboxFile(f.Paths)); err != nil {
+		return nil, err
+	}
+	f.anchorTimes()
+	return f, nil
+}
+
+// anchorTimes puts stored times on the monotonic clock, so that from here on a change of date ages nothing.
+func (f *Forwarder) anchorTimes() {
+	anchor := func(at *time.Time) { *at = f.started.Add(-max(0, f.started.Sub(*at))) }
+	for i := range f.box.Entries {
+		anchor(&f.box.Entries[i].At)
+	}
+	for _, alert := range f.box.Alerts {
+		anchor(&alert.At)
+	}
+}
+
+// Ring tells the forwarder that the spool has changed. It never waits.
+func (f *Forwarder) Ring() { nudge(f.bell) }
+
+func nudge(bell chan<- struct{}) {
+	select {
+	case bell <- struct{}{}:
+	default:
+	}
+}
+
+// Run forwards until ctx ends. It is called once.
+func (f *Forwarder) Run(ctx context.Context) {
+	defer f.box.Close()
+	defer f.workers.Wait()
+	f.update(func() {
+		f.ctx = ctx
+		f.followPairings()
+		f.announceChange()
+	})
+	f.workers.Go(func() { f.takeCalls(ctx) })
+	patrol := time.NewTicker(patrolInterval)
+	defer patrol.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			f.update(func() {}) // after this, nothing starts a worker
+			return
+		case <-f.timer.C:
+			f.update(func() {})
+		case <-patrol.C:
+			f.update(f.endDeadSessions)
+		}
+	}
+}
+
+// update makes a change under the lock, and then does whatever has become due.
+func (f *Forwarder) update(change func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	change()
+	if !f.running() {
+		return
+	}
+	if overflow, over := f.box.Overflow(f.Now()); over {
+		f.Log.Debug().Int("in_all", overflow.Dropped).Msg("the spool is past its limits, so its oldest events were dropped")
+		f.apply(overflow)
+	}
+	next := f.decidePushes()
+	for _, p := range f.peers {
+		next = min(next, f.feed(p))
+	}
+	f.timer.Reset(next)
+}
+
+func (f *Forwarder) running() bool { return f.ctx != nil && f.ctx.Err() == nil }
+
+// never is the delay of something that is not due at all.
+const never = 24 * time.Hour
+
+func (f *Forwarder) apply(change outbox.Change) {
+	err := f.box.Apply(change)
+	if err != nil && f.problem == nil {
+		f.Log.Error().Err(err).Msg("the spool cannot be written, so events are held in memory")
+	}
+	f.problem = err
+	for key := range change.Sessions {
+		for _, p := range f.peers {
+			p.sessionChanged(key)
+		}
+	}
+	f.Log.Debug().Uint64("last", f.box.Last).Uint64("delivered", f.box.Floor).Msg("state stored")
+}
+
+// nextEntry makes the entry that the next change must hold.
+func (f *Forwarder) nextEntry(at time.Time) *outbox.Entry {
+	number := f.box.Last + 1
+	return &outbox.Entry{Number: number, At: at, Event: event.Event{ID: f.stream + "-" + strconv.FormatUint(number, 10)}}
+}
+
+func (f *Forwarder) announceChange() {
+	close(f.changed)
+	f.changed = make(chan struct{})
+}
+
+// await returns once ready, which runs under the lock, holds.
+func (f *Forwarder) await(ctx context.Context, ready func() bool) error {
+	for {
+		f.mu.Lock()
+		done, changed := ready(), f.changed
+		f.mu.Unlock()
+		if done {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// idleFor returns how long there has been no live session, timer or event to deliver.
+func (f *Forwarder) idleFor() time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	hasRelay := f.primary() != nil
+	if hasRelay && len(f.box.Entries)+len(f.box.Sessions) > 0 || len(f.box.Alerts) > 0 {
+		f.active = time.Now()
+	}
+	return time.Since(f.active)
+}

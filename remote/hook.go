@@ -1,0 +1,132 @@
+// Package remote is the origin: the machine where an agent runs.
+//
+// A hook puts what it saw in the spool and never touches the network. The [Forwarder], of which there is one for each
+// user and machine, judges each call by the session rules, and sends the event to every relay until that acknowledges it.
+package remote
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/logs"
+	"peon/remote/agents"
+	"peon/remote/hook"
+	"peon/remote/internal/place"
+)
+
+// A parsedCall is the payload of a call that the forwarder need not parse.
+type parsedCall struct {
+	Report event.Report `json:"report"`
+	// Pack and Name, if set, change the session.
+	Pack *string `json:"pack,omitempty"`
+	Name *string `json:"name,omitempty"`
+}
+
+// FinishHook does whatever hook.Begin left undone. It never fails and prints only what the agent asked for:
+// problems go to the log.
+func FinishHook(progress hook.Progress, stdout io.Writer) {
+	paths, err := config.Locate()
+	if err != nil {
+		return
+	}
+	log := logs.Open(paths).Logger("hook")
+	defer func() {
+		if cause := recover(); cause != nil {
+			log.Error().Interface("panic", cause).Msg("the hook crashed")
+		}
+	}()
+	if len(progress.Ignored) > 0 {
+		log.Warn().Strs("flags", progress.Ignored).Msg("ignored unknown flags")
+	}
+	if err := finishHook(paths, progress, stdout); err != nil {
+		log.Error().Err(err).Strs("args", progress.Call.Args).Msg("an event was not delivered")
+	}
+}
+
+func finishHook(paths config.Paths, progress hook.Progress, stdout io.Writer) error {
+	if progress.Err != nil {
+		return progress.Err
+	}
+	call := progress.Call
+	if !progress.Spooled {
+		parsed, err := parse(call)
+		if err != nil {
+			return err
+		}
+		if reply := parsed.intercept(func() []string { return knownPacks(paths) }); reply != "" {
+			_, _ = stdout.Write(agents.BlockPrompt(parsed.Report.Agent, reply))
+		}
+		if call, err = withParsed(call, parsed); err != nil {
+			return err
+		}
+		if err := spool(paths, call); err != nil {
+			return err
+		}
+	}
+	if !progress.Rung {
+		if err := Wake(paths); err != nil {
+			return err
+		}
+	}
+	if !progress.Wait {
+		return nil
+	}
+	_, err := awaitReceipt(context.Background(), paths, call.ID)
+	return err
+}
+
+func parse(call hook.Call) (parsed parsedCall, err error) {
+	if call.Parsed {
+		err = json.Unmarshal(call.Payload, &parsed)
+		return parsed, err
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the payload broke its parser: %v", cause)
+		}
+	}()
+	parsed.Report, err = agents.Parse(agents.Input{Args: call.Args, Payload: call.Payload, Env: call.Env, Dir: call.Dir})
+	return parsed, err
+}
+
+func withParsed(call hook.Call, parsed parsedCall) (_ hook.Call, err error) {
+	call.Parsed = true
+	call.Payload, err = json.Marshal(parsed)
+	return call, err
+}
+
+// intercept carries out a slash command in the report's prompt, and returns the reply. With none, it returns "".
+func (p *parsedCall) intercept(packs func() []string) (reply string) {
+	prompt := strings.TrimSpace(p.Report.Prompt)
+	words := strings.Fields(event.Cut(prompt, event.MaxText))
+	if len(words) == 0 || words[0] != "/peon-ping-use" && words[0] != "/peon-ping-rename" {
+		return ""
+	}
+	p.Report.Kind, p.Report.Name, p.Report.Quiet = event.Other, words[0], "a slash command"
+	argument := place.Label(prompt[len(words[0]):])
+	switch {
+	case words[0] == "/peon-ping-rename" && argument == "":
+		p.Name = &argument
+		return "Session name cleared"
+	case words[0] == "/peon-ping-rename":
+		p.Name = &argument
+		return `Session renamed to "` + argument + `"`
+	}
+	installed := packs()
+	list := event.Line(cmp.Or(strings.Join(installed, ", "), "none is known yet"), event.MaxText)
+	switch {
+	case len(words) != 2:
+		return "[X] Usage: /peon-ping-use PACK. Installed: " + list
+	case installed != nil && !slices.Contains(installed, words[1]):
+		return fmt.Sprintf("[X] Pack %q is not installed on the laptop. Installed: %s", words[1], list)
+	}
+	p.Pack = &words[1]
+	return "Voice set to " + words[1]
+}

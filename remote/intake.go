@@ -1,0 +1,158 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/remote/agents"
+	"peon/remote/hook"
+	"peon/remote/internal/outbox"
+	"peon/remote/internal/place"
+)
+
+const (
+	// settingsGrace is how long a new forwarder waits for current settings before it judges by the stored ones.
+	settingsGrace = time.Second
+	maxReceipts   = 2048
+)
+
+// intake is what taking calls needs. It does slow things, such as running git, so it has a lock of its own.
+type intake struct {
+	mu       sync.Mutex
+	projects place.Projects
+	chats    agents.ChatNames
+	config   config.Cache
+	receipts map[string]receipt
+	order    []string
+	// newer is told the path of a later release whose hook has called.
+	newer chan string
+}
+
+// A receipt says what became of a call.
+type receipt struct {
+	id     string
+	number uint64
+	err    error
+}
+
+func newIntake() intake {
+	return intake{receipts: map[string]receipt{}, newer: make(chan string, 1)}
+}
+
+func (in *intake) remember(callID string, r receipt) {
+	if len(in.order) == maxReceipts {
+		delete(in.receipts, in.order[0])
+		in.order = in.order[1:]
+	}
+	in.receipts[callID], in.order = r, append(in.order, callID)
+}
+
+func (f *Forwarder) takeCalls(ctx context.Context) {
+	for {
+		f.drain(ctx)
+		select {
+		case <-ctx.Done():
+			return
+		case <-f.bell:
+		}
+	}
+}
+
+// drain takes every call in the spool, oldest first.
+func (f *Forwarder) drain(ctx context.Context) {
+	grace, cancel := context.WithTimeout(ctx, settingsGrace-f.Now().Sub(f.started))
+	defer cancel()
+	_ = f.await(grace, func() bool {
+		return f.ctx != nil && !slices.ContainsFunc(f.peers, func(p *peer) bool { return !p.tried })
+	})
+
+	f.intake.mu.Lock()
+	defer f.intake.mu.Unlock()
+	dir := hook.SpoolDir(f.Paths.State)
+	files, _ := os.ReadDir(dir)
+	for _, file := range files {
+		if ctx.Err() != nil {
+			return
+		}
+		if f.takeFile(ctx, dir, file) {
+			os.Remove(filepath.Join(dir, file.Name()))
+		}
+	}
+}
+
+func (f *Forwarder) takeFile(ctx context.Context, dir string, file os.DirEntry) (done bool) {
+	name := file.Name()
+	if strings.HasPrefix(name, ".") {
+		info, err := file.Info()
+		return err == nil && time.Since(info.ModTime()) > time.Hour // its hook was killed while writing
+	}
+	f.mu.Lock()
+	takenBeforeCrash := name == f.box.LastCall
+	f.mu.Unlock()
+	if _, taken := f.intake.receipts[name]; taken || takenBeforeCrash {
+		return true
+	}
+	content, err := os.ReadFile(filepath.Join(dir, name))
+	var call hook.Call
+	if err == nil {
+		call, err = hook.Decode(content)
+	}
+	if err != nil {
+		f.Log.Error().Err(err).Str("file", name).Msg("a spooled call cannot be read")
+		return content != nil && !errors.Is(err, hook.ErrNewerCall)
+	}
+	call.ID = name
+	f.take(ctx, call)
+	return true
+}
+
+// take turns one call into one event. The intake's lock is held.
+func (f *Forwarder) take(ctx context.Context, call hook.Call) {
+	if call.FromNewerRelease() {
+		select {
+		case f.intake.newer <- call.Binary:
+		default:
+		}
+	}
+	parsed, err := parse(call)
+	if err != nil {
+		f.Log.Error().Err(err).Strs("args", call.Args).Msg("a hook's payload cannot be used")
+		f.intake.remember(call.ID, receipt{err: err})
+		return
+	}
+	seen := f.observe(ctx, call, parsed)
+	var entry *outbox.Entry
+	var tab string
+	f.update(func() { entry, tab = f.judge(seen) })
+	f.intake.remember(call.ID, receipt{id: entry.Event.ID, number: entry.Number})
+	if tty := seen.seat.Terminal.TTY; tty != "" && tab != "" {
+		if err := place.WriteTab(tty, tab); err != nil {
+			f.Log.Debug().Err(err).Msg("the tab's title cannot be set")
+		}
+	}
+	if parsed.Report.Kind == event.Ended {
+		f.intake.chats.Forget(parsed.Report.Session)
+	}
+}
+
+func (f *Forwarder) wakePeers() {
+	for _, p := range f.peers {
+		if p.link == nil {
+			nudge(p.wake)
+		}
+	}
+}
+
+// spooled counts the calls that no forwarder has taken yet.
+func spooled(paths config.Paths) int {
+	files, _ := os.ReadDir(hook.SpoolDir(paths.State))
+	return len(slices.DeleteFunc(files, func(file os.DirEntry) bool { return strings.HasPrefix(file.Name(), ".") }))
+}

@@ -1,0 +1,163 @@
+// Package place finds out about where a session runs: its project, its process and its terminal.
+package place
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/internal/event"
+	"peon/internal/process"
+)
+
+const (
+	// MaxLabel is the longest project name that a person may give, in characters.
+	MaxLabel       = 50
+	scriptDeadline = 2 * time.Second
+	gitDeadline    = 500 * time.Millisecond
+	repoNameLife   = 5 * time.Minute
+	maxRepoNames   = 256
+)
+
+// Projects names projects. Its zero value is ready, for one goroutine.
+type Projects struct {
+	repos map[string]repoName
+}
+
+type repoName struct {
+	name  string
+	asked time.Time
+}
+
+// Clues are all that a project's name may come from, apart from a rename.
+type Clues struct {
+	Report   event.Report
+	Env      map[string]string
+	Script   string // from this machine's own config
+	Override string // from the project's own config
+	Rules    config.Rules
+}
+
+// Name returns the first name that the clues give, in peon-ping's order.
+func (p *Projects) Name(ctx context.Context, c Clues) string {
+	for _, source := range []func() string{
+		func() string { return c.Env["CLAUDE_SESSION_NAME"] },
+		func() string { return labelFile(c.Report.Dir) },
+		func() string { return runScript(ctx, c) },
+		func() string { return mapped(c.Rules.ProjectNameMap, c.Report.Dir) },
+		func() string { return cmp.Or(c.Override, c.Rules.TitleOverride) },
+	} {
+		if label := Label(source()); label != "" {
+			return label
+		}
+	}
+	return cmp.Or(p.repo(ctx, c.Report.Dir), lastPart(c.Report.Dir), c.Report.Agent)
+}
+
+// Label returns the first line of text as a project's name.
+func Label(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return strings.TrimSpace(event.Cut(event.Line(line, event.MaxName), MaxLabel))
+}
+
+func labelFile(dir string) string {
+	if dir == "" {
+		return ""
+	}
+	data, _ := config.ReadFile(filepath.Join(dir, ".peon-label"))
+	text, _ := disk.Text(data)
+	return string(text)
+}
+
+func runScript(ctx context.Context, c Clues) string {
+	if c.Script == "" {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, scriptDeadline)
+	defer cancel()
+	cmd := process.Shell(ctx, c.Script)
+	cmd.Env = append(os.Environ(), "PEON_SESSION_ID="+c.Report.Session, "PEON_CWD="+c.Report.Dir,
+		"PEON_HOOK_EVENT="+c.Report.Name, "PEON_IDE="+c.Report.Agent, "PEON_SESSION_NAME="+c.Env["CLAUDE_SESSION_NAME"])
+	if disk.Exists(c.Report.Dir) {
+		cmd.Dir = c.Report.Dir
+	}
+	return output(cmd)
+}
+
+func mapped(names config.NameMap, dir string) string {
+	for _, entry := range names {
+		if config.MatchGlob(entry.Pattern, dir) {
+			return entry.Name
+		}
+	}
+	return ""
+}
+
+// repo returns the last part of the origin's URL. It runs git only inside a repository, and remembers the answer.
+func (p *Projects) repo(ctx context.Context, dir string) string {
+	if known, ok := p.repos[dir]; ok && time.Since(known.asked) < repoNameLife {
+		return known.name
+	}
+	if !inRepository(dir) {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, gitDeadline)
+	defer cancel()
+	address := strings.TrimSpace(output(exec.CommandContext(ctx, "git", "-C", dir, "config", "--get", "remote.origin.url")))
+	address, _, _ = strings.Cut(address, "?") // a query may hold a token
+	name := strings.TrimSuffix(lastPart(strings.ReplaceAll(address, ":", "/")), ".git")
+	if len(p.repos) >= maxRepoNames || p.repos == nil {
+		p.repos = map[string]repoName{}
+	}
+	p.repos[dir] = repoName{name, time.Now()}
+	return name
+}
+
+func inRepository(dir string) bool {
+	for filepath.IsAbs(dir) {
+		if disk.Exists(filepath.Join(dir, ".git")) {
+			return true
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			break
+		}
+		dir = parent
+	}
+	return false
+}
+
+func lastPart(name string) string {
+	if part := path.Base(strings.ReplaceAll(name, `\`, "/")); part != "." && part != "/" {
+		return part
+	}
+	return ""
+}
+
+// output returns the start of what cmd prints, or nothing if it fails.
+func output(cmd *exec.Cmd) string {
+	var head headWriter
+	cmd.Stdout, cmd.WaitDelay = &head, 100*time.Millisecond
+	if cmd.SysProcAttr == nil {
+		process.Hide(cmd)
+	}
+	if _ = cmd.Run(); cmd.ProcessState == nil || !cmd.ProcessState.Success() {
+		return ""
+	}
+	return string(head)
+}
+
+type headWriter []byte
+
+func (h *headWriter) Write(data []byte) (int, error) {
+	const kept = 8 << 10
+	*h = append(*h, data[:min(len(data), kept-len(*h))]...)
+	return len(data), nil
+}

@@ -1,0 +1,202 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/event"
+)
+
+const (
+	stopDebounce   = 5 * time.Second
+	startWindow    = 3 * time.Second
+	subagentWindow = 30 * time.Second
+	echoWindow     = 2 * time.Second
+	maxWaits       = 32
+	maxEdited      = 500
+)
+
+// Input is everything that Step looks at.
+type Input struct {
+	Shared  Shared
+	Session Session
+	Report  event.Report
+	EventID string
+	Home    string
+	Rules   config.Rules
+	Now     time.Time
+}
+
+// An Outcome is the state after a report, and the event to send.
+type Outcome struct {
+	Shared  Shared
+	Session Session
+	Event   event.Event
+	// Answered lists the events whose waits are now over.
+	Answered []string
+	// Opened says that the event began a wait, and Typed that the person is at this session's keyboard.
+	Opened, Typed bool
+}
+
+type step struct {
+	Outcome
+	report event.Report
+	rules  config.Rules
+	now    time.Time
+}
+
+// Step applies one report. It does not change its input.
+func Step(in Input) Outcome {
+	r := in.Report
+	s := step{report: r, rules: in.Rules, now: in.Now, Outcome: Outcome{Shared: in.Shared, Session: in.Session.clone()}}
+	s.Event = event.Event{
+		ID: in.EventID, Kind: r.Kind, Name: cmp.Or(r.Name, string(r.Kind)), Agent: r.Agent, Session: r.Session,
+		Source: r.Source, Dir: r.Dir, Home: in.Home, Tool: r.Tool, Detail: r.Detail, Summary: r.Summary,
+		Excerpt: r.Excerpt, Took: r.Took, Quiet: r.Quiet,
+	}
+	s.Session.ID, s.Session.Agent, s.Session.Seen = r.Session, r.Agent, in.Now
+	s.applyFilters(in.Home)
+	if s.isEcho() {
+		s.quiet("another of the agent's hooks already reported this")
+		return s.Outcome
+	}
+	s.applyKind()
+	if r.Kind != event.Started && !r.Kind.Waits() && s.Event.Category != "" && s.within(s.Session.Started, startWindow) {
+		s.quiet("within 3 s of the session's start")
+	}
+	if s.Event.Quiet == "" && s.Event.Kind != event.SubagentEnded && s.Event.Category == event.TaskComplete {
+		s.Session.LastComplete = in.Now
+		if r.Kind == event.Finished {
+			s.Session.LastStop = in.Now
+		}
+	}
+	s.settleState()
+	return s.Outcome
+}
+
+// quiet keeps the first reason that it is given.
+func (s *step) quiet(reason string) { s.Event.Quiet = cmp.Or(s.Event.Quiet, reason) }
+
+// within is false for a moment in the future, so that a clock that was set back mutes nothing.
+func (s *step) within(since time.Time, window time.Duration) bool {
+	elapsed := s.now.Sub(since)
+	return !since.IsZero() && elapsed > -time.Second && max(elapsed, 0) < window
+}
+
+func (s *step) applyFilters(home string) {
+	r, session := s.report, &s.Session
+	session.Child = session.Child || r.Parent != ""
+	session.Delegate = session.Delegate || r.Mode == "delegate" || r.Mode == "dangerouslySkipPermissions"
+	switch {
+	case r.Kind == event.Test:
+	case !s.rules.AgentOn(r.Agent):
+		s.quiet("agent " + r.Agent + " is switched off")
+	case slices.ContainsFunc(s.rules.ExcludeDirs, func(pattern string) bool { return config.MatchDir(pattern, r.Dir, home) }):
+		s.quiet("the directory is in exclude_dirs")
+	case s.rules.SuppressDelegates && session.Delegate:
+		s.quiet("a delegate session (suppress_delegate_sessions)")
+	case s.rules.SuppressSubagents && (r.Subagent != "" || r.Kind == event.SubagentEnded || session.Child),
+		s.rules.SuppressSubagents && session.Suspect && (r.Kind == event.Finished || r.Kind == event.Permission):
+		s.quiet("a subagent (suppress_subagent_complete)")
+	}
+}
+
+// isEcho spots the second of two hooks that an agent runs for one thing: its own and Claude's, or Codex's Stop and notify.
+func (s *step) isEcho() bool {
+	r, last := s.report, s.Session.Echo
+	otherHook := last.Borrowed != r.Borrowed || r.Kind == event.Finished && last.Name != r.Name
+	if last.Kind == r.Kind && otherHook && s.within(last.At, echoWindow) {
+		s.Session.Echo = Echo{}
+		return true
+	}
+	if r.Quiet == "" {
+		s.Session.Echo = Echo{r.Kind, r.Name, r.Borrowed, s.now}
+	}
+	return false
+}
+
+func (s *step) announce(category event.Category, state event.State, notify bool) {
+	s.Event.Category, s.Event.State, s.Event.Notify = category, state, notify
+}
+
+func (s *step) applyKind() {
+	switch r := s.report; r.Kind {
+	case event.Started:
+		s.start()
+	case event.Prompted, event.Busy:
+		s.prompt()
+	case event.ToolStarted:
+		s.Event.State = event.Working
+	case event.ToolFinished, event.ToolFailed:
+		s.finishTool()
+	case event.Permission, event.Question, event.Reminder:
+		s.wait()
+	case event.Replied:
+		s.answer(func(w Wait) bool { return r.Call == "" || w.Call == "" || w.Call == r.Call })
+		s.Event.State = event.Working
+	case event.Finished:
+		s.finish()
+	case event.Idle:
+		s.idle()
+	case event.Failed:
+		s.die(event.TaskError, event.Errored)
+	case event.Limited:
+		s.die(event.ResourceLimit, event.Errored)
+	case event.Interrupted:
+		s.quiet("interrupted by the user")
+		s.die("", event.Ready)
+	case event.Compacting:
+		s.announce(event.ResourceLimit, event.CompactingState, true)
+	case event.SubagentBegan:
+		s.Shared.LastSubagent, s.Event.State = s.now, event.Working
+	case event.SubagentEnded:
+		s.announce(event.TaskComplete, "", true)
+		s.answer(func(w Wait) bool { return w.Subagent != "" && w.Subagent == r.Subagent })
+	case event.Ended:
+		s.announce(event.SessionEnd, "", false)
+		s.answer(everyWait)
+		if s.Session.Name != "" {
+			s.Shared.Cleared = NamedPlace{s.Session.Seat.Terminal.TTY, r.Dir, s.Session.Name}
+		}
+	case event.Message, event.Test:
+		category := cmp.Or(r.Category, event.TaskComplete)
+		s.announce(category, stateOf(category), true)
+	}
+}
+
+func stateOf(category event.Category) event.State {
+	switch category {
+	case event.InputRequired:
+		return event.NeedsApproval
+	case event.TaskError, event.ResourceLimit:
+		return event.Errored
+	case event.TaskComplete:
+		return event.Done
+	default:
+		return event.Working
+	}
+}
+
+// settleState moves the session on. While any wait is open, that is what the session is doing.
+func (s *step) settleState() {
+	session := &s.Session
+	state := cmp.Or(s.Event.State, session.State, event.Working)
+	s.Event.State = state
+	if s.report.Kind == event.ToolFailed {
+		state = event.Working
+	}
+	switch {
+	case len(session.Waits) > 0:
+		session.State, session.Since = session.Waits[0].State, session.Waits[0].Since
+	case state != session.State:
+		session.State, session.Since, session.Said = state, s.now, ""
+		if state.Waiting() {
+			session.State = event.Working
+		}
+		if (state == event.Done || state == event.Errored) && s.report.Kind != event.Idle {
+			session.Said = s.report.Detail
+		}
+	}
+}

@@ -1,0 +1,126 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"peon/internal/event"
+)
+
+func (s *step) start() {
+	s.announce(event.SessionStart, event.Ready, false)
+	if s.report.Source == "compact" {
+		s.quiet("the session only compacted")
+		if s.Session.Turn != nil {
+			s.Event.State = event.Working
+		}
+		return
+	}
+	session, cleared := &s.Session, s.Shared.Cleared
+	if s.report.Source == "clear" && cleared.TTY == session.Seat.Terminal.TTY && cleared.Dir == s.report.Dir {
+		session.Name, s.Shared.Cleared = cmp.Or(session.Name, cleared.Name), NamedPlace{}
+	}
+	// Plugins report from separate processes, so the first prompt can overtake the start that came just before it.
+	if session.Turn != nil && s.within(session.Turn.Began, time.Second) {
+		s.Event.State = event.Working
+	} else {
+		session.Started, session.Turn = s.now, nil
+	}
+	session.Suspect = s.rules.PinsPacks() && s.within(s.Shared.LastSubagent, subagentWindow)
+	switch {
+	case session.Child:
+		s.quiet("a subagent's session")
+	case s.within(s.Shared.LastGreeting, s.rules.StartCooldown.Duration()):
+		s.quiet("another session has just greeted (session_start_cooldown_seconds)")
+	case s.Event.Quiet == "":
+		s.Shared.LastGreeting = s.now
+	}
+}
+
+func (s *step) prompt() {
+	session := &s.Session
+	s.Event.State = event.Working
+	if s.report.Subagent != "" || s.report.Kind == event.Busy && session.Turn != nil && !session.Turn.Began.IsZero() {
+		return
+	}
+	session.Turn = &Turn{Began: s.now}
+	session.Started, session.LastStop, session.Died, session.Background = time.Time{}, time.Time{}, time.Time{}, false
+	if session.Child || s.report.Kind == event.Busy && s.report.Quiet != "" {
+		return
+	}
+	s.answer(everyWait)
+	s.Typed, s.Event.Settles = true, true
+	window := s.rules.AnnoyedWindow.Duration()
+	recent := slices.DeleteFunc(session.Prompts, func(at time.Time) bool { return !s.within(at, window) })
+	session.Prompts = append(recent[max(0, len(recent)-s.rules.AnnoyedThreshold):], s.now)
+	s.Event.Category = event.TaskAcknowledge
+	if len(session.Prompts) >= s.rules.AnnoyedThreshold && s.rules.CategoryOn(event.UserSpam) {
+		s.Event.Category = event.UserSpam
+	}
+}
+
+func (s *step) finish() {
+	session := &s.Session
+	s.announce(event.TaskComplete, event.Done, true)
+	session.Background = s.report.Background
+	s.answer(func(w Wait) bool { return !session.Background || w.Subagent == "" })
+	switch {
+	case session.Background:
+		s.quiet("subagents are still running")
+		s.Event.State = event.Working
+		return
+	case session.Child:
+		s.Event.Kind = event.SubagentEnded
+	}
+	timed := s.endTurn()
+	switch {
+	case s.within(session.Died, stopDebounce):
+		s.quiet("the turn had already failed or been interrupted")
+		s.Event.State = ""
+	case timed && s.Event.Took < s.rules.SilentWindow.Duration():
+		s.quiet("a short task (silent_window_seconds)")
+	case s.within(session.LastStop, stopDebounce):
+		s.quiet("within 5 s of the session's last stop")
+	default:
+		session.Died = time.Time{}
+	}
+}
+
+// endTurn puts the turn's tally in the event, and reports whether its length is known.
+func (s *step) endTurn() (timed bool) {
+	turn := s.Session.Turn
+	if s.Session.Turn = nil; turn == nil {
+		return false
+	}
+	s.Event.Edits, s.Event.Commands = len(turn.Edited), turn.Commands
+	if timed = !turn.Began.IsZero() && !s.now.Before(turn.Began); timed {
+		s.Event.Took = s.now.Sub(turn.Began)
+	}
+	return timed
+}
+
+func (s *step) idle() {
+	session := &s.Session
+	s.announce(event.TaskComplete, event.Done, true)
+	switch {
+	case session.Background:
+		s.quiet("subagents are still running")
+		s.Event.State = event.Working
+	case !session.Died.IsZero():
+		s.quiet("the turn had already failed or been interrupted")
+		s.Event.State = ""
+	case s.rules.SuppressIdleRepeats && session.ID != "" && s.within(session.LastComplete, s.rules.IdleWindow.Duration()):
+		s.quiet("the session was already reported as done (suppress_idle_prompt_repeats)")
+	}
+}
+
+func (s *step) die(category event.Category, state event.State) {
+	s.announce(category, state, category != "")
+	s.answer(everyWait)
+	s.endTurn()
+	s.Session.Died, s.Session.Started, s.Session.Background = s.now, time.Time{}, false
+	if s.Session.Child {
+		s.quiet("a subagent's session")
+	}
+}

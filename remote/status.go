@@ -1,0 +1,76 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/ipc"
+	"peon/remote/hook"
+	"peon/remote/internal/outbox"
+	"peon/transport"
+)
+
+// Status is how things stand on an origin.
+type Status struct {
+	PID     int                  `json:"pid"` // of the forwarder, or 0
+	Waiting int                  `json:"waiting"`
+	Dropped int                  `json:"dropped"`
+	Problem string               `json:"problem,omitempty"`
+	Fired   map[string]time.Time `json:"fired"` // when each agent last called its hook
+
+	Links map[transport.Fingerprint]LinkStatus `json:"links"`
+}
+
+// LinkStatus is how things stand with one relay.
+type LinkStatus struct {
+	Linked  bool   `json:"linked"`
+	Address string `json:"address,omitempty"`
+	Problem string `json:"problem,omitempty"`
+}
+
+// ReadStatus asks the forwarder or, if none runs, reads what the last one left. It starts nothing.
+func ReadStatus(ctx context.Context, paths config.Paths) (Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	var status Status
+	err := ipc.Call(ctx, paths.Socket(hook.Doorbell), methodStatus, nil, &status)
+	if errors.Is(err, ipc.ErrNotRunning) {
+		var state outbox.State
+		state, err = outbox.Read(outboxFile(paths))
+		status = statusOf(&state)
+	}
+	status.Waiting += spooled(paths)
+	return status, err
+}
+
+func statusOf(state *outbox.State) Status {
+	status := Status{Dropped: state.Dropped, Fired: maps.Clone(state.Fired), Links: map[transport.Fingerprint]LinkStatus{}}
+	for _, entry := range state.Entries {
+		if entry.Event.Amends == "" {
+			status.Waiting++
+		}
+	}
+	return status
+}
+
+func (f *Forwarder) status(context.Context, ipc.None) (Status, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	status := statusOf(&f.box.State)
+	status.PID = os.Getpid()
+	if f.problem != nil {
+		status.Problem = f.problem.Error()
+	}
+	for _, p := range f.peers {
+		link := LinkStatus{Linked: p.link != nil, Address: p.address}
+		if p.link == nil && p.err != nil {
+			link.Problem = p.err.Error()
+		}
+		status.Links[p.Relay] = link
+	}
+	return status, nil
+}
