@@ -2,11 +2,17 @@ import js from "@eslint/js";
 import globals from "globals";
 
 const browser = ["relay/**/*.js"];
+const macOS = ["local/scripts/*.js"];
 
 export default [
   { ignores: ["**/node_modules/", "**/testdata/", "dist/", ".tools/"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
-  { ignores: browser, languageOptions: { globals: globals.node } },
+  { ignores: [...browser, ...macOS], languageOptions: { globals: globals.node } },
   { files: browser, languageOptions: { globals: globals.browser } },
+  {
+    files: macOS,
+    languageOptions: { globals: globals.applescript },
+    rules: { "no-unused-vars": ["error", { varsIgnorePattern: "^run$" }] }, // osascript calls it
+  },
 ];

@@ -114,7 +114,7 @@ func (s Setup) carryOut(a agent, plan func(target) (change, error)) (result Resu
 		if err != nil {
 			return Result{Err: fmt.Errorf("%s was left as it is: %w", t.path, err)}
 		}
-		if changes = append(changes, c); c.changes() || c.registers && c.next != nil {
+		if changes = append(changes, c); c.changes() || !c.undoes && c.role != inherited && c.next != nil {
 			result.Files = append(result.Files, c.path)
 		}
 		result.Changed = result.Changed || c.changes()

@@ -60,7 +60,7 @@ type change struct {
 	target
 	current, next []byte
 	record        record
-	registers     bool // false when uninstalling
+	undoes        bool
 	movesPeonPing bool
 }
 
@@ -97,7 +97,7 @@ func (t target) planInstall() (change, error) {
 	if err != nil || t.role == inherited && !found.peonPing && found.binary == "" {
 		return c, err
 	}
-	c.registers, c.movesPeonPing = true, found.peonPing
+	c.movesPeonPing = found.peonPing
 	if c.next, err = t.format.add(current, t.registration); err != nil || !c.changes() {
 		return c, err
 	}
@@ -113,9 +113,9 @@ func (t target) planInstall() (change, error) {
 
 func (t target) planUninstall() (change, error) {
 	current, found, err := t.read()
-	c := change{target: t, current: current, next: current}
+	c := change{target: t, current: current, next: current, undoes: true}
 	if err != nil && !bytes.Contains(current, []byte("peon")) {
-		return c, nil // whatever is wrong with the file, peon is not in it
+		return change{}, nil // whatever is wrong with the file, peon is not in it
 	}
 	if err != nil {
 		return c, err
@@ -153,7 +153,7 @@ func (t target) withoutPeon(current []byte, found finding, kept record) (text []
 
 func (c change) apply() error {
 	switch {
-	case !c.registers:
+	case c.undoes:
 		return c.undo()
 	case !c.changes():
 		return nil
@@ -211,7 +211,7 @@ func (c change) undo() (err error) {
 func removeFolders(changes []change) {
 	for _, c := range slices.Backward(changes) {
 		for _, folder := range c.record.Folders {
-			if !c.registers {
+			if c.undoes {
 				os.Remove(folder)
 			}
 		}
