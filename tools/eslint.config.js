@@ -13,6 +13,7 @@ export default [
   {
     files: macOS,
     languageOptions: { globals: globals.applescript },
-    rules: { "no-unused-vars": ["error", { varsIgnorePattern: "^run$" }] }, // osascript calls it
+    // osascript calls run, and a catch clause may keep its binding for the sake of older systems.
+    rules: { "no-unused-vars": ["error", { varsIgnorePattern: "^run$", caughtErrors: "none" }] },
   },
 ];

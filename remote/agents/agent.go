@@ -69,7 +69,6 @@ func (a agent) present(home string) bool {
 }
 
 func (a agent) hooks(folder string, extra []string) (hooks []hook) {
-	extra = withEquivalents(extra)
 	for _, word := range strings.Fields(a.events) {
 		name, matcher, _ := strings.Cut(word, ":")
 		if slices.Contains(extra, name) && a.mayAdd != nil && a.mayAdd(name) {
@@ -86,23 +85,6 @@ func (a agent) hooks(folder string, extra []string) (hooks []hook) {
 		}
 	}
 	return hooks
-}
-
-// withEquivalents adds other agents' names for the events that are not registered by default.
-func withEquivalents(events []string) []string {
-	all := slices.Clone(events)
-	for _, names := range [][]string{
-		{"PreToolUse", "tool_call", "tool.execute.before"},
-		{"PostToolUse", "tool_result", "tool.execute.after"},
-		{"UserPromptSubmit", "input", "tui.prompt.append"},
-		{"user_bash", "tui.command.execute"},
-	} {
-		if slices.ContainsFunc(events, func(name string) bool { return slices.Contains(names, name) }) {
-			all = append(all, names...)
-		}
-	}
-	slices.Sort(all)
-	return all
 }
 
 // targets lists the files that s may change for an agent.

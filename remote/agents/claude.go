@@ -108,6 +108,13 @@ func readNotification(p payload, r *event.Report) {
 	}
 }
 
+// readWithoutRequests is for agents whose notification is the only sign of a dialog, and so never a repeat.
+func readWithoutRequests(p payload, r *event.Report) {
+	if readClaude(p, r); r.Kind == event.Reminder {
+		r.Kind = event.Permission
+	}
+}
+
 // readQwen tells typed prompts from tool results, which Qwen Code submits as prompts too.
 func readQwen(p payload, r *event.Report) {
 	readClaude(p, r)

@@ -9,7 +9,7 @@ import (
 // The readers in this file follow each agent's documentation. No payload of theirs has been recorded.
 
 func readCopilot(p payload, r *event.Report) {
-	readClaude(p, r)
+	readWithoutRequests(p, r)
 	switch r.Name {
 	case "PermissionRequest":
 		ignore(r, "Copilot raises this for tools that it approves itself")

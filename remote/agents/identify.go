@@ -39,6 +39,8 @@ func readerOf(id string) reader {
 		return readECA
 	case "gemini":
 		return readGemini
+	case "iflow", "trae":
+		return readWithoutRequests
 	case "openclaw":
 		return readOpenClaw
 	case "opencode", "kilo":

@@ -295,7 +295,7 @@ func TestEventsWithSoundFoldersComeAndGo(t *testing.T) {
 	m := newMachine(t, everyAgent())
 	m.succeed(Install)
 	plain := m.tree()
-	m.ExtraEvents = []string{"tool_call", "turn_end", "file.edited", "WorktreeCreate", "holiday photos"}
+	m.ExtraEvents = []string{"PreToolUse", "tool_call", "turn_end", "file.edited", "WorktreeCreate", "holiday photos"}
 	m.succeed(Install)
 	rig.Contains(t, m.read(".claude/settings.json"), "hook claude PreToolUse")
 	rig.Contains(t, m.read(".pi/agent/extensions/peon.ts"), `"tool_call"`, `"turn_end"`)

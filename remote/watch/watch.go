@@ -152,6 +152,7 @@ func (w *Watcher) report(id string, n notice) event.Report {
 	n.ID = id
 	payload, _ := json.Marshal(n)
 	report, _ := agents.Parse(agents.Input{Args: []string{w.agent}, Payload: payload}) // a notice always parses
+	report.Quiet = agents.Disabled(os.Getenv)
 	if n.guessed {
 		report.Kind = event.Busy
 	}
