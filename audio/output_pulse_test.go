@@ -1,0 +1,40 @@
+//go:build !darwin && !windows && !alsa
+
+package audio
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"peon/internal/rig"
+)
+
+const outputRounding = 0
+
+var deviceChooser []string
+
+func TestWithoutAServerALSAPlays(t *testing.T) {
+	rig.Need(t, "aplay")
+	server, clip := startServer(t), ramp(8000, 100*time.Millisecond)
+	asoundrc := filepath.Join(os.Getenv("HOME"), ".asoundrc")
+	rig.WriteFile(t, asoundrc, `pcm.!default { type pulse; server "`+os.Getenv("PULSE_SERVER")+`" }`)
+	t.Setenv("ALSA_CONFIG_PATH", asoundrc)
+	t.Setenv("PULSE_SERVER", filepath.Join(t.TempDir(), "none"))
+	rig.Check(t, Check(t.Context(), Output{}))
+	rig.Check(t, Play(t.Context(), clip, 1, Output{}))
+	wantRecorded(t, server.Sound(), clip)
+}
+
+// TestBothOutputs runs the tests again on oto, which is the output on macOS and Windows.
+func TestBothOutputs(t *testing.T) {
+	if exec.Command("pkg-config", "--exists", "alsa").Run() != nil {
+		rig.Missing(t, "ALSA's headers")
+	}
+	cmd := exec.Command("go", "test", "-tags=alsa", "-count=1", "-run=Plays|Pitch|Server|Device|LeadIn", ".")
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v\n%s", err, output)
+	}
+}
