@@ -1,5 +1,150 @@
 package cli
 
-import "github.com/urfave/cli/v2"
+import (
+	"os"
+	"strings"
 
-func phoneCommands() []*cli.Command { return nil }
+	"github.com/skip2/go-qrcode"
+	"github.com/urfave/cli/v2"
+
+	"peon/internal/config"
+	"peon/internal/push"
+	"peon/ntfy"
+)
+
+func phoneCommands() []*cli.Command { return []*cli.Command{mobileCommand()} }
+
+func mobileCommand() *cli.Command {
+	return &cli.Command{
+		Name:   "mobile",
+		Usage:  "send alerts to your phone when you are away",
+		Action: onLaptop(showMobileStatus),
+		Description: "Set once on the laptop, it holds for every paired host.\n\n" +
+			"peon mobile ntfy    # makes a private topic and shows a QR code\npeon mobile test",
+		Subcommands: []*cli.Command{
+			{
+				Name: "ntfy", Usage: "use an ntfy topic, by default a new one that nobody can guess", ArgsUsage: "[TOPIC]",
+				Description: "peon mobile ntfy\npeon mobile ntfy alerts --server=https://ntfy.example.org --token=tk_...",
+				Flags:       serviceFlags(&cli.StringFlag{Name: "token", Usage: "an access `TOKEN`, or USER:PASSWORD"}),
+				Action:      onLaptop(useNtfy),
+			},
+			{
+				Name: "pushover", Usage: "use Pushover", ArgsUsage: "USER_KEY APP_TOKEN", Flags: serviceFlags(),
+				Description: "Both keys are on Pushover's dashboard, once you have registered an application.\n\n" +
+					"peon mobile pushover USER_KEY APP_TOKEN --priority=high",
+				Action: onLaptop(func(u user) error {
+					_, err := u.usePhone(config.Mobile{Service: "pushover", UserKey: u.word(0), AppToken: u.word(1)})
+					return err
+				}),
+			},
+			{
+				Name: "telegram", Usage: "use a Telegram bot", ArgsUsage: "BOT_TOKEN CHAT_ID", Flags: serviceFlags(),
+				Description: "Get a token from @BotFather, and write to your bot once so that it may answer.\n\n" +
+					"peon mobile telegram 123456:ABC-DEF 987654321",
+				Action: onLaptop(func(u user) error {
+					_, err := u.usePhone(config.Mobile{Service: "telegram", BotToken: u.word(0), ChatID: u.word(1)})
+					return err
+				}),
+			},
+			{Name: "on", Usage: "resume pushes", Description: "peon mobile on", Action: onLaptop(switchPhoneOn)},
+			{Name: "off", Usage: "stop pushes, and keep the settings", Description: "peon mobile off", Action: onLaptop(switchPhoneOff)},
+			{
+				Name: "status", Usage: "show what was sent, held back or refused, and why", Description: "peon mobile status",
+				Action: onLaptop(showMobileStatus),
+			},
+			{
+				Name: "test", Usage: "send a push now, and fail with the server's reason if it is refused",
+				Description: "peon mobile test", Action: onLaptop(testPhone),
+			},
+		},
+	}
+}
+
+func serviceFlags(more ...cli.Flag) []cli.Flag {
+	return append(more,
+		&cli.StringFlag{Name: "server", Usage: "the `URL` of a server other than the public one"},
+		&cli.StringFlag{Name: "priority", Usage: "one `PRIORITY` for every push: min, low, default, high, max or 1 to 5"},
+		&cli.StringFlag{Name: "when", Usage: "`WHEN` to push: away or always"},
+	)
+}
+
+// word returns an argument without the white space that pasting brings.
+func (u user) word(n int) config.Word { return config.Word(strings.TrimSpace(u.Args().Get(n))) }
+
+func (u user) usePhone(chosen config.Mobile) (config.Mobile, error) {
+	chosen.Server, chosen.When = strings.TrimSpace(u.String("server")), u.String("when")
+	chosen.Priority = config.Word(u.String("priority"))
+	mobile, err := push.SetUp(u.paths, chosen)
+	if err == nil {
+		u.say(`Pushes go to %s at %s, %s. Try one with "peon mobile test".`, mobile.Service, push.Address(mobile), whenPushed(mobile))
+	}
+	return mobile, err
+}
+
+func useNtfy(u user) error {
+	chosen := config.Mobile{Service: "ntfy", Topic: u.word(0), Token: config.Word(strings.TrimSpace(u.String("token")))}
+	if u.NArg() == 0 {
+		chosen.Topic = config.Word(ntfy.NewTopic())
+	}
+	mobile, err := u.usePhone(chosen)
+	if err != nil {
+		return err
+	}
+	if u.NArg() > 0 {
+		if push.DailyLimit(mobile) > 0 && len(mobile.Topic) < 16 {
+			u.warn(`anyone who guesses this topic can read it; "peon mobile ntfy" makes a private one`)
+		}
+		return nil
+	}
+	address := push.Address(mobile) + "/" + string(mobile.Topic)
+	u.say("\nScan this with your phone, or subscribe to the topic in the ntfy app. Keep it to yourself.\n")
+	if code, err := qrcode.New(address, qrcode.Low); err == nil {
+		for line := range strings.Lines(code.ToSmallString(false)) {
+			if line = strings.TrimSuffix(line, "\n"); isTerminal(os.Stdout) {
+				line = "\x1b[97;40m" + line + "\x1b[0m" // a light theme would turn the code inside out
+			}
+			u.say("%s", line)
+		}
+	}
+	u.say("\n%s", address)
+	return nil
+}
+
+func switchPhoneOn(u user) error {
+	mobile := u.settings().Mobile
+	if err := push.Check(mobile); err != nil {
+		return err
+	}
+	if err := config.Set(u.paths, "mobile_notify.enabled", true); err != nil {
+		return err
+	}
+	u.say("Pushes are on, %s.", whenPushed(mobile))
+	return nil
+}
+
+func switchPhoneOff(u user) error {
+	if err := config.Set(u.paths, "mobile_notify.enabled", false); err != nil {
+		return err
+	}
+	u.say("Pushes are off.")
+	return nil
+}
+
+func testPhone(u user) error {
+	mobile := u.settings().Mobile
+	if err := push.Test(u.Context.Context, u.paths, mobile); err != nil {
+		return err
+	}
+	u.say("Sent: %s at %s took the message.", mobile.Service, push.Address(mobile))
+	if !mobile.Enabled {
+		u.warn(`pushes are off; "peon mobile on" resumes them`)
+	}
+	return nil
+}
+
+func whenPushed(mobile config.Mobile) string {
+	if mobile.When == "always" {
+		return "for every alert"
+	}
+	return "when you are away"
+}

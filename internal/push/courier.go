@@ -86,8 +86,8 @@ func (c *courier) remember(service, receipt string, messages []Message) {
 }
 
 // release notes that an alert is answered, and returns the receipts of the pushes that now speak for nothing.
-func (c *courier) release(service, id string) (receipts []string) {
-	known := false
+func (c *courier) release(j *job) (receipts []string) {
+	service, id, known := j.mobile.Service, j.message.ID, j.caught
 	for i := range c.standing {
 		push := &c.standing[i]
 		if at := slices.Index(push.ids, id); at >= 0 && push.service == service {
@@ -106,7 +106,7 @@ func (c *courier) release(service, id string) (receipts []string) {
 func (c *courier) clear(ctx context.Context, j *job) error {
 	ctx, cancel := whileWanted(ctx, []*job{j})
 	defer cancel()
-	for _, receipt := range c.release(j.mobile.Service, j.message.ID) {
+	for _, receipt := range c.release(j) {
 		if err := c.read(j.mobile).forbids(j.mobile, Low, time.Now()); err != nil {
 			return err
 		}

@@ -78,8 +78,10 @@ func (m Message) Bounded() Message {
 // A late message is for a request that has gone unanswered.
 func Compose(e event.Event, host string, detail, late bool) Message {
 	what, priority := happening(e)
-	if late {
-		what, priority = event.Join(": ", "may still be waiting", what), High
+	if late && e.Kind == event.Question {
+		what = "may still be waiting for an answer"
+	} else if late {
+		what, priority = event.Join(" for ", "may still be waiting for approval", e.Tool), High
 	}
 	body := event.Join(" ", cmp.Or(event.AgentLabel(e.Agent), "An agent"), what)
 	if e.Kind == event.Test {

@@ -42,6 +42,7 @@ type job struct {
 	mobile   config.Mobile
 	message  Message
 	clearing bool
+	caught   bool // the message to clear was taken out of the queue
 	outcome  chan error
 }
 
@@ -72,10 +73,11 @@ func (s *Sender) Clear(ctx context.Context, mobile config.Mobile, id string) err
 	if Check(mobile) != nil || !ntfy.ValidName(id) {
 		return nil
 	}
-	for _, unsent := range s.take(func(j *job) bool { return !j.clearing && j.message.ID == id }) {
-		unsent.outcome <- ErrAnswered
+	unsent := s.take(func(j *job) bool { return !j.clearing && j.message.ID == id })
+	for _, j := range unsent {
+		j.outcome <- ErrAnswered
 	}
-	return s.await(&job{ctx: ctx, mobile: mobile, message: Message{ID: id}, clearing: true})
+	return s.await(&job{ctx: ctx, mobile: mobile, message: Message{ID: id}, clearing: true, caught: len(unsent) > 0})
 }
 
 func (s *Sender) await(j *job) error {

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/push"
+	"peon/relay/history"
+)
+
+const recentPushes = 10
+
+func showMobileStatus(u user) error {
+	settings := u.settings()
+	mobile := settings.Mobile
+	if mobile.Service == "" {
+		u.say(`No phone is set up. "peon mobile ntfy" does it in one step.`)
+		return nil
+	}
+	ledger, err := push.ReadLedger(push.LedgerPath(u.paths))
+	if err != nil {
+		u.warn("%v", err)
+	}
+	if err := u.table(append(phoneSettingRows(settings), ledgerRows(ledger.For(mobile), mobile)...)); err != nil {
+		return err
+	}
+	recent, err := history.Select(u.paths, recentPushes, func(entry history.Entry) bool { return entry.Phone != "" })
+	if err != nil || len(recent) == 0 {
+		return err
+	}
+	rows := [][]string{{"TIME", "HOST", "PROJECT", "EVENT", "PHONE"}}
+	for _, row := range recent {
+		rows = append(rows, []string{row.Time.Local().Format(time.Stamp), row.Host, row.Project, row.Event, row.Phone})
+	}
+	u.say("")
+	return u.table(rows)
+}
+
+func phoneSettingRows(settings config.Settings) [][]string {
+	mobile := settings.Mobile
+	state := "on, " + whenPushed(mobile)
+	if mobile.When != "always" && settings.UnansweredAfter > 0 {
+		state += ", or a request is unanswered for " + event.Span(settings.UnansweredAfter.Duration())
+	}
+	if !mobile.Enabled {
+		state = `off; "peon mobile on" resumes them`
+	}
+	detail := "off: no commands, chat names or agents' words"
+	if mobile.Detail {
+		detail = "on: commands, chat names and agents' words are sent"
+	}
+	rows := [][]string{{"pushes", state}, {"service", mobile.Service + " at " + push.Address(mobile)}, {"detail", detail}}
+	if _, set := push.ParsePriority(string(mobile.Priority)); set {
+		rows = append(rows, []string{"priority", string(mobile.Priority)})
+	}
+	if err := push.Check(mobile); err != nil {
+		rows = append(rows, []string{"problem", err.Error()})
+	}
+	return rows
+}
+
+func ledgerRows(ledger push.Ledger, mobile config.Mobile) [][]string {
+	sent := fmt.Sprint(ledger.SentToday)
+	if limit := push.DailyLimit(mobile); limit > 0 {
+		sent += fmt.Sprintf(" of %d", limit)
+	}
+	rows := [][]string{{"sent today", sent + " from this machine"}}
+	addDated := func(name string, at time.Time, why string) {
+		if !at.IsZero() {
+			rows = append(rows, []string{name, event.Join(": ", at.Local().Format(time.Stamp), why)})
+		}
+	}
+	addDated("last sent", ledger.LastSent, "")
+	addDated("last failure", ledger.LastRefused, ledger.Refusal)
+	addDated("held until", ledger.HeldUntil, ledger.HeldFor)
+	if ledger.Missed > 0 {
+		rows = append(rows, []string{"not sent", event.Count(ledger.Missed, "alert") + " since the last push"})
+	}
+	return rows
+}
