@@ -322,6 +322,16 @@ func TestCodexEntryKeepsItsPlace(t *testing.T) {
 	}
 }
 
+func TestHooksWrittenByHandAreNotDoubled(t *testing.T) {
+	m := newMachine(t, map[string]string{".claude/settings.json": `{"hooks":{"Stop":[{"command":"peon hook claude Stop"},
+		{"hooks":[{"command":"peon hook"},{"command":"other hook claude Stop"}]}]}}`})
+	m.Binary = "/opt/peon"
+	m.succeed(Install)
+	if got := gjson.Get(m.read(".claude/settings.json"), "hooks.Stop.#.hooks.#.command").Raw; got != `[["/opt/peon hook claude Stop"],["other hook claude Stop"]]` {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestInspectNamesProblems(t *testing.T) {
 	m := newMachine(t, withPeonPing())
 	rig.Contains(t, m.status("claude").Problem, "peon-ping is still hooked")

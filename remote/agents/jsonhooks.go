@@ -116,62 +116,56 @@ func (f jsonHooks) add(text []byte, r registration) ([]byte, error) {
 	kept := map[string][]string{}
 	for _, h := range f.handlers(doc) {
 		binary, event := r.recognise(h.command)
-		if entry, ok := wanted[event]; binary != "" && ok && kept[event] == nil && f.update(doc, h, entry) {
-			kept[event] = h.path
+		if entry, ok := wanted[event]; binary != "" && ok && kept[event] == nil {
+			kept[event] = update(doc, h, entry)
 		}
 	}
-	stale := f.handlers(doc)
+	f.deleteWhere(doc, func(h handler) bool {
+		binary, event := r.recognise(h.command)
+		if binary == "" {
+			return isPeonPing(h.command)
+		}
+		return kept[event] == nil || !startsWith(h.path, kept[event])
+	})
 	for _, event := range order {
+		entry, put := wanted[event], doc.Append
+		if entry.named {
+			put = doc.Set
+		}
 		if kept[event] == nil {
-			if err := f.insert(doc, wanted[event]); err != nil {
+			if err := put(append([]string{f.key()}, entry.place...), entry.value); err != nil {
 				return nil, err
 			}
-		}
-	}
-	for _, h := range slices.Backward(stale) {
-		binary, event := r.recognise(h.command)
-		if binary == "" && isPeonPing(h.command) || binary != "" && !slices.Equal(kept[event], h.path) && !f.overwritten(h, wanted) {
-			deleteHandler(doc, h.path)
 		}
 	}
 	return doc.Bytes(), nil
 }
 
-// overwritten reports whether a named entry has just taken the place of h.
-func (f jsonHooks) overwritten(h handler, wanted map[string]jsonHook) bool {
-	for _, entry := range wanted {
-		if entry.named && len(h.path) > 1 && h.path[1] == entry.place[0] {
-			return true
-		}
-	}
-	return false
+func startsWith(path, prefix []string) bool {
+	return len(path) >= len(prefix) && slices.Equal(path[:len(prefix)], prefix)
 }
 
-func (f jsonHooks) insert(doc *jsonedit.Document, entry jsonHook) error {
-	path := append([]string{f.key()}, entry.place...)
-	if entry.named {
-		return doc.Set(path, entry.value)
-	}
-	return doc.Append(path, entry.value)
-}
-
-// update brings the entry that holds h up to date. It refuses one that is in the wrong list or runs other commands too.
-func (f jsonHooks) update(doc *jsonedit.Document, h handler, entry jsonHook) bool {
+// update brings the entry that holds h up to date, and returns its path.
+// It returns nil for one that is in the wrong list or runs other commands too.
+func update(doc *jsonedit.Document, h handler, entry jsonHook) []string {
 	depth := 2 + len(entry.place)
 	if entry.named {
 		depth--
 	}
-	if len(h.path) < depth || !slices.Equal(h.path[1:1+len(entry.place)], entry.place) {
-		return false
+	if len(h.path) < depth || !startsWith(h.path[1:], entry.place) {
+		return nil
 	}
 	path := h.path[:depth]
 	if gjson.GetBytes(doc.Get(path...), "hooks.#").Int() > 1 {
-		return false
+		return nil
 	}
 	var have, want any
 	_ = json.Unmarshal(doc.Get(path...), &have)
 	_ = json.Unmarshal([]byte(literal(entry.value)), &want)
-	return reflect.DeepEqual(have, want) || doc.Set(path, entry.value) == nil
+	if !reflect.DeepEqual(have, want) && doc.Set(path, entry.value) != nil {
+		return nil
+	}
+	return path
 }
 
 // deleteHandler also deletes whatever held only that handler.
@@ -185,9 +179,9 @@ func deleteHandler(doc *jsonedit.Document, path []string) {
 	}
 }
 
-func (f jsonHooks) deleteWhere(doc *jsonedit.Document, matches func(command string) bool) {
+func (f jsonHooks) deleteWhere(doc *jsonedit.Document, matches func(handler) bool) {
 	for _, h := range slices.Backward(f.handlers(doc)) {
-		if matches(h.command) {
+		if matches(h) {
 			deleteHandler(doc, h.path)
 		}
 	}
@@ -199,9 +193,9 @@ func (f jsonHooks) remove(text, original []byte, r registration) ([]byte, error)
 		return nil, err
 	}
 	reinstalled := slices.ContainsFunc(f.handlers(doc), func(h handler) bool { return isPeonPing(h.command) })
-	f.deleteWhere(doc, r.isOwn)
+	f.deleteWhere(doc, func(h handler) bool { return r.isOwn(h.command) })
 	if old, err := jsonedit.Parse(original); err == nil && !reinstalled {
-		f.deleteWhere(old, func(command string) bool { return !isPeonPing(command) })
+		f.deleteWhere(old, func(h handler) bool { return !isPeonPing(h.command) })
 		if err := f.restore(doc, old); err != nil {
 			return nil, err
 		}
