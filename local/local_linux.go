@@ -37,12 +37,12 @@ func (linux) inFront(ctx context.Context, terminal event.Terminal) (bool, error)
 	if err != nil {
 		return false, err
 	}
-	return trailOf(terminal, sshOnPort).inFront(windows, childrenOf), nil
+	return linuxTrail(terminal).inFront(windows, childrenOf), nil
 }
 
 func (linux) focus(ctx context.Context, terminal event.Terminal) error {
 	joinSession(ctx)
-	system, trail := currentWindowSystem(), trailOf(terminal, sshOnPort)
+	system, trail := currentWindowSystem(), linuxTrail(terminal)
 	windows, err := system.list(ctx)
 	if found, missing := trail.best(windows); err == nil && missing == nil {
 		return system.raise(ctx, found)

@@ -2,6 +2,7 @@ package local
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ func TestMain(m *testing.M) {
 	os.Exit(rig.Main(m))
 }
 
-func setenv(t *testing.T, variables []string) {
+func setenv(t testing.TB, variables []string) {
 	for _, variable := range variables {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
@@ -49,4 +50,17 @@ func receive[T any](t *testing.T, from <-chan T) (value T) {
 		t.Fatal("nothing arrived")
 	}
 	return value
+}
+
+// awkward is text that would break out of any script or markup that it was pasted into.
+const awkward = `-"it's" $(echo x) %h <b> & \ 日本 🎉`
+
+// standIns puts shell scripts first on PATH, in place of another system's programs.
+func standIns(t *testing.T, scripts map[string]string) (dir string) {
+	dir = rig.Dir(t)
+	for name, script := range scripts {
+		rig.Check(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script+"\n"), 0o755))
+	}
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	return dir
 }

@@ -8,8 +8,32 @@ import (
 	"strconv"
 	"strings"
 
+	"peon/internal/event"
 	"peon/internal/process"
 )
+
+// linuxTrail starts from any process on the session's terminal if the one that it names is missing.
+func linuxTrail(terminal event.Terminal) trail {
+	if terminal.TTY != "" && (terminal.PID <= 0 || !process.Alive(terminal.PID)) {
+		for _, pid := range processIDs() {
+			if input, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/0", pid)); input == terminal.TTY {
+				terminal.PID = pid
+				break
+			}
+		}
+	}
+	return trailOf(terminal, sshOnPort)
+}
+
+func processIDs() (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
 
 func childrenOf(pid int) (children []process.Info) {
 	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
@@ -34,12 +58,11 @@ func sshOnPort(port int) (pid int, shared bool) {
 	if len(connections) == 0 {
 		return 0, false
 	}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		if name, _ := os.ReadFile("/proc/" + entry.Name() + "/comm"); string(name) != "ssh\n" {
+	for _, pid := range processIDs() {
+		if name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid)); string(name) != "ssh\n" {
 			continue
 		}
-		files, _ := filepath.Glob("/proc/" + entry.Name() + "/fd/*")
+		files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
 		holdsOneOf := func(sockets []string) bool {
 			return slices.ContainsFunc(files, func(file string) bool {
 				target, _ := os.Readlink(file)
@@ -47,7 +70,6 @@ func sshOnPort(port int) (pid int, shared bool) {
 			})
 		}
 		if holdsOneOf(connections) {
-			pid, _ = strconv.Atoi(entry.Name())
 			return pid, holdsOneOf(socketsIn("unix", 6, func(row []string) bool { return row[3] == listening }))
 		}
 	}

@@ -1,7 +1,6 @@
 package local
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -100,14 +99,16 @@ func (x x11) number(of xproto.Window, name xproto.Atom) uint32 {
 }
 
 func (x x11) windows() (windows []window, err error) {
-	pid, title := x.atom("_NET_WM_PID"), x.atom("_NET_WM_NAME")
+	// The first two are UTF-8. The last may be in an older encoding, which is right for ASCII at least.
+	pid, titles := x.atom("_NET_WM_PID"), []xproto.Atom{x.atom("_NET_WM_NAME"), x.atom("_NET_WM_VISIBLE_NAME"), xproto.AtomWmName}
 	front := x.number(x.root, x.atom("_NET_ACTIVE_WINDOW"))
 	for list := x.property(x.root, x.atom("_NET_CLIENT_LIST")); len(list) >= 4; list = list[4:] {
 		id := xproto.Window(xgb.Get32(list))
-		windows = append(windows, window{
-			handle: uint64(id), x11: uint64(id), pid: int(x.number(id, pid)), front: uint32(id) == front,
-			title: cmp.Or(string(x.property(id, title)), string(x.property(id, xproto.AtomWmName))),
-		})
+		w := window{handle: uint64(id), x11: uint64(id), pid: int(x.number(id, pid)), front: uint32(id) == front}
+		for i := 0; i < len(titles) && w.title == ""; i++ {
+			w.title = string(x.property(id, titles[i]))
+		}
+		windows = append(windows, w)
 	}
 	return windows, nil
 }

@@ -86,13 +86,18 @@ func (d *Desktop) Start(name string, args ...string) *Process {
 // Connect returns a new connection to the bus.
 func (d *Desktop) Connect() *dbus.Conn {
 	d.t.Helper()
-	var conn *dbus.Conn
+	conn := d.dial()
+	d.t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func (d *Desktop) dial() (conn *dbus.Conn) {
+	d.t.Helper()
 	Eventually(d.t, "the bus to serve", func() bool {
 		var err error
 		conn, err = dbus.Connect(d.busAddress())
 		return err == nil
 	})
-	d.t.Cleanup(func() { conn.Close() })
 	return conn
 }
 
@@ -100,7 +105,8 @@ func (d *Desktop) Connect() *dbus.Conn {
 func (d *Desktop) StartBus() {
 	d.t.Helper()
 	d.bus = d.Start("dbus-daemon", "--nofork", "--config-file", filepath.Join(d.dir, "bus.conf"))
-	monitor, messages := d.Connect(), make(chan *dbus.Message, 4096)
+	// The monitor ends with the bus. Closing it from here would race the library's sends on messages.
+	monitor, messages := d.dial(), make(chan *dbus.Message, 4096)
 	Check(d.t, monitor.BusObject().Call("org.freedesktop.DBus.Monitoring.BecomeMonitor", 0, []string{}, uint32(0)).Err)
 	monitor.Eavesdrop(messages)
 	go d.watch(messages)
