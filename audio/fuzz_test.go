@@ -45,8 +45,8 @@ func FuzzAIFF(f *testing.F) {
 func FuzzMP3(f *testing.F) {
 	f.Add(seed(f, "x.mp3", "-t", "0.05", "-b:a", "32k"))
 	f.Add(seed(f, "x.mp3", "-t", "0.1", "-ar", "11025", "-ac", "1", "-b:a", "8k"))
-	withoutPrograms(f)
 	f.Fuzz(func(t *testing.T, data []byte) {
+		t.Setenv("PATH", "") // no system decoder
 		stream, _ := mp3.Parse(data)
 		if clip, err := Decode(t.Context(), "x.mp3", data); err == nil && len(clip.samples) != stream.Length*stream.Channels {
 			t.Fatalf("%d samples, want %d in %d channels", len(clip.samples), stream.Length, stream.Channels)

@@ -18,9 +18,6 @@ import (
 	"peon/internal/pulse"
 )
 
-// placeholderSink is what a sound server offers when it has found no hardware.
-const placeholderSink = "auto_null"
-
 // ServeChild is the process that plays through oto, which this build does not use.
 func ServeChild(io.Reader) error { return errors.New("this build plays without a child process") }
 
@@ -45,7 +42,7 @@ func sinks(conn *pulse.Conn) ([]Device, error) {
 	}
 	var devices []Device
 	for _, sink := range list {
-		if sink.SinkName != placeholderSink {
+		if sink.SinkName != pulse.PlaceholderSink {
 			devices = append(devices, Device{sink.SinkName, sink.Device, sink.SinkName == server.DefaultSinkName})
 		}
 	}
@@ -60,7 +57,7 @@ func checkBuiltIn(ctx context.Context) error {
 	case err != nil:
 		return fmt.Errorf("%w: %w", ErrNoDevice, err)
 	}
-	return fmt.Errorf("%w: the sound server has no output", ErrNoDevice)
+	return fmt.Errorf("%w: %w", ErrNoDevice, pulse.ErrNoSink)
 }
 
 func playBuiltIn(ctx context.Context, clip Clip, device string) error {
@@ -77,8 +74,8 @@ func playBuiltIn(ctx context.Context, clip Clip, device string) error {
 		device = findDevice(devices, device)
 	}
 	err = conn.Play(device, clip.rate, clip.channels, clip.samples)
-	if errors.Is(err, proto.ErrNoSuchEntity) {
-		return fmt.Errorf("%w: the sound server has no output", ErrNoDevice)
+	if errors.Is(err, pulse.ErrNoSink) {
+		return fmt.Errorf("%w: %w", ErrNoDevice, err)
 	}
 	return err
 }

@@ -3,6 +3,7 @@
 package audio
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,8 +29,19 @@ func TestWithoutAServerALSAPlays(t *testing.T) {
 	wantRecorded(t, server.Sound(), clip)
 }
 
-// TestBothOutputs runs the tests again on oto, which is the output on macOS and Windows.
-func TestBothOutputs(t *testing.T) {
+func TestServerWithoutHardwareIsNoDevice(t *testing.T) {
+	server := startServer(t)
+	for _, change := range [][]string{{"unload-module", "module-null-sink"}, {"load-module", "module-null-sink", "sink_name=auto_null"}} {
+		server.Pactl(change...)
+		played, checked := Play(t.Context(), ramp(8000, time.Millisecond), 1, Output{}), Check(t.Context(), Output{})
+		if !errors.Is(played, ErrNoDevice) || !errors.Is(checked, ErrNoDevice) {
+			t.Errorf("after %v: %v; %v", change, played, checked)
+		}
+	}
+}
+
+// TestOtoOutput runs the tests again on oto, which is the output on macOS and Windows.
+func TestOtoOutput(t *testing.T) {
 	if exec.Command("pkg-config", "--exists", "alsa").Run() != nil {
 		rig.Missing(t, "ALSA's headers")
 	}

@@ -3,6 +3,7 @@ package pulse
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"time"
 
@@ -16,6 +17,12 @@ const (
 	streamBuffer = time.Second
 	largestWrite = 16 << 10 // samples
 )
+
+// PlaceholderSink is what a sound server offers when it has found no hardware.
+const PlaceholderSink = "auto_null"
+
+// ErrNoSink means that the server runs, but has nothing to play on.
+var ErrNoSink = errors.New("the sound server has no output")
 
 // Play plays interleaved mono or stereo samples on a sink, or on the default one if sink is empty, and returns once
 // they have been heard. The server resamples. Nothing else may use the connection meanwhile.
@@ -40,9 +47,21 @@ func (c *Conn) Play(sink string, rate, channels int, samples []int16) error {
 		// No "event" role: desktops mute that role along with their own alert sounds.
 		Properties: proto.PropList{"media.name": proto.PropListString("Agent alert")},
 	}, &stream)
+	if errors.Is(err, proto.ErrNoSuchEntity) {
+		return ErrNoSink
+	}
 	if err != nil {
 		return fmt.Errorf("open a stream: %w", err)
 	}
+	// The placeholder is played to all the same, since a remote desktop may be listening to it.
+	if err = c.feed(&stream, channels, samples); err == nil && stream.SinkName == PlaceholderSink {
+		return ErrNoSink
+	}
+	return err
+}
+
+// feed sends samples as fast as the server asks for them, and waits until it has played the last.
+func (c *Conn) feed(stream *proto.CreatePlaybackStreamReply, channels int, samples []int16) error {
 	var packet []byte
 	for room := int(stream.Missing); len(samples) > 0; {
 		count := min(room/2, len(samples), largestWrite) / channels * channels

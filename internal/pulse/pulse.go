@@ -52,7 +52,7 @@ func greet(ctx context.Context, socket net.Conn) (*Conn, error) {
 	context.AfterFunc(c.ctx, func() { socket.Close() })
 	c.client.Callback = c.notice // before Open: the library calls it, set or not, when the server hangs up
 	c.client.SetTimeout(replyDeadline)
-	c.client.Open(socket)
+	c.client.Open(watchedSocket{socket, c.cancel})
 
 	var auth proto.AuthReply
 	err := c.Request(&proto.Auth{Version: c.client.Version(), Cookie: cookie()}, &auth)
@@ -95,8 +95,6 @@ func (c *Conn) notice(message any) {
 		c.want(int(message.Length))
 	case *proto.PlaybackStreamKilled:
 		c.cancel(errors.New("the sound server ended the stream"))
-	case *proto.ConnectionClosed:
-		c.cancel(errors.New("the sound server hung up"))
 	}
 }
 
@@ -107,4 +105,18 @@ func (c *Conn) want(bytes int) {
 	default:
 	}
 	c.wanted <- bytes
+}
+
+// A watchedSocket ends the connection at any failure to read. The library reports only a clean hang-up, not a reset.
+type watchedSocket struct {
+	net.Conn
+	cancel context.CancelCauseFunc
+}
+
+func (s watchedSocket) Read(data []byte) (int, error) {
+	size, err := s.Conn.Read(data)
+	if err != nil {
+		s.cancel(errors.New("the sound server hung up"))
+	}
+	return size, err
 }
