@@ -94,8 +94,10 @@ func ownerOfPort(port int) (pid int, shared bool) {
 			continue
 		}
 		for i := range int(binary.LittleEndian.Uint32(table)) {
-			if row := table[4+i*layout.size:]; int(binary.BigEndian.Uint16(row[layout.port:])) == port {
-				return int(binary.LittleEndian.Uint32(row[layout.pid:])), false
+			row := table[4+i*layout.size:]
+			owner := int(binary.LittleEndian.Uint32(row[layout.pid:])) // 0 for a closed connection that lingers
+			if owner != 0 && int(binary.BigEndian.Uint16(row[layout.port:])) == port {
+				return owner, false
 			}
 		}
 	}
