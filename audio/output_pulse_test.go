@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -37,6 +38,21 @@ func TestServerWithoutHardwareIsNoDevice(t *testing.T) {
 		if !errors.Is(played, ErrNoDevice) || !errors.Is(checked, ErrNoDevice) {
 			t.Errorf("after %v: %v; %v", change, played, checked)
 		}
+	}
+}
+
+// PipeWire drops samples when the machine is busy, so this looks at the level and not at each sample.
+func TestPipeWire(t *testing.T) {
+	server := rig.StartPipeWire(t)
+	for _, variable := range server {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+	recorder := rig.Record(t, server, "rig")
+	rig.Check(t, Check(t.Context(), Output{Device: "rig"}))
+	rig.Check(t, Play(t.Context(), tone(22050, 500, 20000, 1300*time.Millisecond), 0.5, Output{Device: "rig"}))
+	if peak := (Clip{samples: recorder.Sound()}).peak(); peak < 9800 || peak > 11500 {
+		t.Errorf("the peak is %d, want 10000", peak)
 	}
 }
 

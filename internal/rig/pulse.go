@@ -65,7 +65,7 @@ func (p *Pulse) Start() {
 		"-L", "module-null-sink sink_name=rig rate=48000 channels=2 format=s16le norewinds=1",
 		"-L", "module-native-protocol-unix auth-anonymous=1 socket="+filepath.Join(p.dir, "socket"))
 	Eventually(p.t, "PulseAudio", func() bool { return p.command("pactl", "info").Run() == nil })
-	p.record(p.recordCommand("rig"))
+	p.record(p.Env(), "rig")
 }
 
 // Stop kills the server, as a crash would.
@@ -92,19 +92,13 @@ func (p *Pulse) AddSink(name, description string) *Recorder {
 	p.Pactl("load-module", "module-null-sink", "sink_name="+name, "rate=48000", "channels=2", "format=s16le",
 		"norewinds=1", `sink_properties='device.description="`+description+`"'`)
 	p.Pactl("set-default-sink", "rig")
-	recorder := &Recorder{t: p.t}
-	recorder.record(p.recordCommand(name))
-	return recorder
+	return Record(p.t, p.Env(), name)
 }
 
 func (p *Pulse) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
 	cmd.Env = Env(p.dir, p.Env()...)
 	return cmd
-}
-
-func (p *Pulse) recordCommand(sink string) *exec.Cmd {
-	return p.command("parec", "-d", sink+".monitor", "--raw", "--format=s16le", "--rate=48000", "--channels=2", "--latency-msec=5")
 }
 
 // A Recorder keeps what a sink has played since the last Mark.
@@ -120,13 +114,23 @@ type Recorder struct {
 	lastHeard  int // the value of frames after the last audible one
 }
 
-func (r *Recorder) record(cmd *exec.Cmd) {
+// Record records a sink of the server that the variables name.
+func Record(t testing.TB, server []string, sink string) *Recorder {
+	t.Helper()
+	Need(t, "parec")
+	r := &Recorder{t: t}
+	r.record(server, sink)
+	return r
+}
+
+func (r *Recorder) record(server []string, sink string) {
 	r.t.Helper()
 	r.mu.Lock()
 	r.partial = nil
 	before := r.frames
 	r.mu.Unlock()
-	cmd.Stdout = r
+	cmd := exec.Command("parec", "-d", sink+".monitor", "--raw", "--format=s16le", "--rate=48000", "--channels=2", "--latency-msec=5")
+	cmd.Env, cmd.Stdout = Env(Dir(r.t), server...), r
 	r.parec = StartCommand(r.t, cmd)
 	r.await("the recorder", func() bool { return r.frames > before })
 }
