@@ -1,6 +1,7 @@
 package packs
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +17,7 @@ import (
 const (
 	incoming       = ".incoming"
 	outgoingPrefix = ".outgoing-"
+	trashPrefix    = ".trash-"
 )
 
 // An Installed describes a pack that has been put in the library.
@@ -65,7 +67,6 @@ func (l *Library) InstallLocal(dir string, force bool) (Installed, error) {
 func (l *Library) install(name string, fill func(staging string) error) (warnings []string, err error) {
 	err = l.change(func() error {
 		staging, target := filepath.Join(l.dir, incoming), filepath.Join(l.dir, name)
-		defer os.RemoveAll(staging)
 		if err := fill(staging); err != nil {
 			return err
 		}
@@ -100,7 +101,7 @@ func (l *Library) Remove(name string) error {
 	if !slices.Contains(l.Installed(), name) {
 		return fmt.Errorf("pack %q is %w", name, ErrNotInstalled)
 	}
-	return l.change(func() error { return os.Rename(filepath.Join(l.dir, name), filepath.Join(l.dir, incoming)) })
+	return l.change(func() error { return discard(filepath.Join(l.dir, name)) })
 }
 
 // change runs one change to the library at a time, and tidies up before and after it.
@@ -124,10 +125,19 @@ func (l *Library) tidy() error {
 		name, outgoing := strings.CutPrefix(entry.Name(), outgoingPrefix)
 		if outgoing && !disk.Exists(filepath.Join(l.dir, name)) {
 			err = errors.Join(err, os.Rename(path, filepath.Join(l.dir, name)))
-		} else if outgoing || name == incoming {
-			err = errors.Join(err, os.RemoveAll(path))
+		} else if outgoing || name == incoming || strings.HasPrefix(name, trashPrefix) {
+			err = errors.Join(err, discard(path))
 		}
 	}
+	return err
+}
+
+// discard renames a folder out of the way before deleting it. Windows cannot delete a file that is open; what remains
+// harms nothing, and the next change tries again.
+func discard(path string) error {
+	trash := filepath.Join(filepath.Dir(path), trashPrefix+rand.Text())
+	err := os.Rename(path, trash)
+	_ = os.RemoveAll(trash)
 	return err
 }
 
