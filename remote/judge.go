@@ -99,7 +99,7 @@ func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 
 	e := o.overrides.Apply(out.Event)
 	e.Project, e.Chat, e.Quiet, e.Wishes.SessionPack = out.Session.Project, o.chat, cmp.Or(e.Quiet, o.muted), out.Session.Pack
-	e.Terminal = o.terminal
+	e.Terminal, e.Muted = o.terminal, e.Muted || o.muted != ""
 	e.Terminal.Title = out.Session.Seat.Terminal.Title
 	if !e.Notify && e.Kind != event.ToolFailed || report.Quiet != "" {
 		e.Detail, e.Summary, e.Excerpt = "", "", "" // words that will not be shown need not leave the host

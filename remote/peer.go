@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"time"
@@ -195,7 +196,7 @@ func (f *Forwarder) attempt(ctx context.Context, p *peer) (linked bool, err erro
 	if err != nil {
 		return false, err
 	}
-	welcome, err := link.Greet(dialing, transport.Hello{Name: transport.MachineName()})
+	welcome, err := link.Greet(dialing, transport.Hello{Name: transport.MachineName(), Machine: filepath.Base(f.Paths.OnThisMachine())})
 	if err != nil {
 		return false, err
 	}

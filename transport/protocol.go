@@ -93,6 +93,8 @@ type Frame struct {
 type Hello struct {
 	Name    string `json:"name"`
 	Release string `json:"release"`
+	// Machine tells apart the machines that share one home, and so one key.
+	Machine string `json:"machine,omitempty"`
 	// Secret, from a token, asks to be paired.
 	Secret []byte `json:"secret,omitempty"`
 	// Probe asks only for the welcome.

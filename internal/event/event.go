@@ -23,6 +23,8 @@ type Event struct {
 	Notify bool `json:"notify,omitempty"`
 	// Quiet is the origin's reason to withhold everything.
 	Quiet string `json:"quiet,omitempty"`
+	// Muted says that the reason covers the whole session, so the event should not even prompt the trainer.
+	Muted bool `json:"muted,omitempty"`
 	// Settles says that the session's last banner is out of date.
 	Settles bool `json:"settles,omitempty"`
 
@@ -131,4 +133,12 @@ func Wants(state State, tool, detail string) string {
 		return Join(": ", tool, detail)
 	}
 	return detail
+}
+
+// SessionKey names a session on its machine. Events without an id are one session for each directory.
+func SessionKey(agent, session, dir string) string {
+	if session == "" {
+		return Line(agent+"@"+dir, MaxText)
+	}
+	return Line(agent+"/"+Line(session, MaxName), MaxText)
 }

@@ -79,11 +79,11 @@ func (l *Log) Pushed(ref Ref) bool {
 	return slices.Contains(l.memory.Pushed, ref)
 }
 
-// Owed returns the alerts that have not been settled.
+// Owed returns the alerts that have been neither settled nor summed up.
 func (l *Log) Owed() []Entry {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return slices.Clone(l.memory.Owed)
+	return slices.Concat(l.memory.Owed, l.memory.ToSum)
 }
 
 // LastEvent returns the time of a host's newest event, or zero.

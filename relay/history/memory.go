@@ -18,6 +18,7 @@ const (
 type memory struct {
 	Hosts  map[string]*hostMemory `json:"hosts"`
 	Owed   []Entry                `json:"owed,omitempty"`
+	ToSum  []Entry                `json:"to_sum,omitempty"`
 	Pushed []Ref                  `json:"pushed,omitempty"`
 }
 
@@ -67,8 +68,12 @@ func (m *memory) learn(r record) {
 	case r.Entry != nil:
 		m.learnEntry(*r.Entry)
 	case r.Amendment != nil:
+		amended := func(e Entry) bool { return e.Ref() == r.Amendment.Ref }
 		if r.Amendment.Settled {
-			m.Owed = slices.DeleteFunc(m.Owed, func(e Entry) bool { return e.Ref() == r.Amendment.Ref })
+			m.Owed = slices.DeleteFunc(m.Owed, amended)
+		}
+		if r.Amendment.Summed {
+			m.ToSum = slices.Clone(m.ToSum[slices.IndexFunc(m.ToSum, amended)+1:])
 		}
 		if strings.HasPrefix(r.Amendment.Phone, PhoneSent) {
 			m.Pushed = appendBounded(m.Pushed, r.Amendment.Ref, maxPushed)
@@ -94,6 +99,9 @@ func (m *memory) learnEntry(entry Entry) {
 	}
 	if entry.Owed {
 		m.Owed = appendBounded(m.Owed, entry, maxOwed)
+	}
+	if entry.ToSum {
+		m.ToSum = appendBounded(m.ToSum, entry, maxOwed)
 	}
 }
 

@@ -40,6 +40,7 @@ func (r Row) Routine() bool { return r.Category == "" && r.Sound == "" && !r.Not
 type Amendment struct {
 	Ref
 	Settled bool   `json:"settled,omitempty"` // the person has been told, as far as the outputs allowed
+	Summed  bool   `json:"summed,omitempty"`  // likewise, by a summary, of this row and those waiting for one before it
 	Error   string `json:"error,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Phone   string `json:"phone,omitempty"`
@@ -55,8 +56,9 @@ type Ref struct {
 type Entry struct {
 	Row
 	Key string `json:"key"`
-	// Owed marks an alert that has yet to be settled.
-	Owed bool `json:"owed,omitempty"`
+	// Owed marks an alert that has yet to be settled, and ToSum one that waits for a summary instead.
+	Owed  bool `json:"owed,omitempty"`
+	ToSum bool `json:"to_sum,omitempty"`
 }
 
 // Ref names the entry's row.

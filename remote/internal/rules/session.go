@@ -89,13 +89,8 @@ type Echo struct {
 	At       time.Time  `json:"at"`
 }
 
-// Key names a report's session on this machine. Reports without an id are one session for each directory.
-func Key(r event.Report) string {
-	if r.Session == "" {
-		return event.Line(r.Agent+"@"+r.Dir, event.MaxText)
-	}
-	return event.Line(r.Agent+"/"+r.Session, event.MaxText)
-}
+// Key names a report's session on this machine.
+func Key(r event.Report) string { return event.SessionKey(r.Agent, r.Session, r.Dir) }
 
 // Listed reports whether people should see the session. A subagent's shows only while it waits.
 func (s Session) Listed() bool { return !s.Child || len(s.Waits) > 0 }

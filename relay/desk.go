@@ -1,0 +1,70 @@
+package relay
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"peon/audio"
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/local"
+	"peon/relay/internal/decide"
+)
+
+// A Desk is the person's machine, as the relay uses it. Besides the real one, the demo and the simulation have theirs.
+type Desk interface {
+	// Admits reports whether a sound of that urgency would get a place in the queue.
+	Admits(urgency int) bool
+	// Play queues the sound of the event with that id, and never waits.
+	Play(id string, job audio.Job)
+	Show(ctx context.Context, banner local.Banner, settings config.Settings) error
+	Withdraw(ctx context.Context, key string) error
+	// Probe looks for the facts that are true in needed.
+	Probe(ctx context.Context, needed Facts, device string, terminal event.Terminal) Facts
+	Idle(ctx context.Context) (idle time.Duration, locked bool, err error)
+}
+
+// Facts are what can be found out about a desk.
+type Facts = decide.Desk
+
+// A RealDesk is this machine's speakers and screen.
+type RealDesk struct {
+	*audio.Queue
+	*local.Banners
+}
+
+// Play queues a sound.
+func (d RealDesk) Play(_ string, job audio.Job) { d.Add(job) }
+
+// Idle asks the system about the person.
+func (RealDesk) Idle(ctx context.Context) (time.Duration, bool, error) { return local.Idle(ctx) }
+
+// Probe runs the probes side by side. One that fails or is slow finds nothing, which lets the alert through.
+func (RealDesk) Probe(ctx context.Context, needed Facts, device string, terminal event.Terminal) (found Facts) {
+	ctx, cancel := context.WithTimeout(ctx, local.ProbeTime)
+	defer cancel()
+	var probes sync.WaitGroup
+	run := func(wanted bool, fact *bool, probe func(context.Context) (bool, error)) {
+		if wanted {
+			probes.Go(func() {
+				yes, err := probe(ctx)
+				*fact = yes && err == nil
+			})
+		}
+	}
+	run(needed.OnSpeakers, &found.OnSpeakers, func(ctx context.Context) (bool, error) { return local.OnSpeakers(ctx, device) })
+	run(needed.InMeeting, &found.InMeeting, local.MicrophoneOpen)
+	run(needed.DoNotDisturb, &found.DoNotDisturb, local.DoNotDisturb)
+	run(needed.InFront, &found.InFront, func(ctx context.Context) (bool, error) { return local.InFront(ctx, terminal) })
+	probes.Wait()
+	return found
+}
+
+// Output returns where the settings send sound.
+func Output(settings config.Settings) audio.Output {
+	return audio.Output{
+		Device: settings.AudioDevice, Player: settings.LinuxAudioPlayer,
+		LeadIn: time.Duration(settings.AudioLeadInMS) * time.Millisecond,
+	}
+}
