@@ -93,16 +93,14 @@ func (r *Relay) sendPush(ref history.Ref, message push.Message) error {
 	case errors.Is(err, push.ErrAnswered):
 		r.notePhone(ref, "held back: "+err.Error())
 	case r.ctx.Err() == nil:
-		r.notePhone(ref, phoneFailed+err.Error())
+		r.notePhone(ref, history.PhoneFailed+err.Error())
 	}
 	return err
 }
 
-const phoneFailed = "failed: "
-
 func (r *Relay) notePhone(ref history.Ref, outcome string) {
 	amendment := history.Amendment{Ref: ref, Phone: event.Line(outcome, event.MaxText)}
-	if reason, failed := strings.CutPrefix(amendment.Phone, phoneFailed); failed {
+	if reason, failed := strings.CutPrefix(amendment.Phone, history.PhoneFailed); failed {
 		amendment.Error = "phone: " + reason
 	}
 	r.amend(amendment)

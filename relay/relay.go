@@ -146,6 +146,12 @@ func (c *changeFeed) announce() {
 	}
 }
 
+func (c *changeFeed) current() uint64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.serial
+}
+
 // after returns the serial once it differs from seen, or when ctx ends.
 func (c *changeFeed) after(ctx context.Context, seen uint64) uint64 {
 	for {

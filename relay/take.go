@@ -46,7 +46,8 @@ func (r *Relay) take(ctx context.Context, a arrival) history.Row {
 	}
 	situation.Settings, situation.Paused = r.current()
 	pack := r.choosePack(a, situation.Settings)
-	situation.HasFolder = a.sounds != nil || r.hasFolder(pack, a.event)
+	situation.HasFolder = r.hasFolder(pack, a.event)
+	situation.Requested = a.sounds != nil || a.title != ""
 	if needed := decide.Probes(situation); needed != (Facts{}) {
 		situation.Desk = r.Desk.Probe(ctx, needed, situation.Settings.AudioDevice, a.event.Terminal)
 	}
@@ -92,7 +93,7 @@ func (r *Relay) plan(a arrival, s decide.Situation, verdict decide.Verdict, pack
 		Project: e.Project, Event: e.Name, Category: e.Category, Reason: verdict.Reason,
 	}}}
 	row := &p.entry.Row
-	if e.Category != "" || s.HasFolder {
+	if e.Category != "" && !a.mute || s.HasFolder {
 		row.Pack = pack
 	}
 	if e.Notify {

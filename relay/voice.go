@@ -24,9 +24,10 @@ import (
 )
 
 const (
-	reasonMerged = "one of a burst, so its sound was merged with those already waiting"
-	speechGap    = 150 * time.Millisecond
-	systemPack   = "system"
+	reasonMerged  = "one of a burst, so its sound was merged with those already waiting"
+	reasonNoSound = "has no usable sound"
+	speechGap     = 150 * time.Millisecond
+	systemPack    = "system"
 )
 
 type voiceState struct {
@@ -216,7 +217,7 @@ func (r *Relay) pickSound(pack string, e event.Event, settings *config.Settings)
 	all := r.soundsOf(pack, e)
 	s, ok := packs.Pick(all, settings.DisabledSounds[pack][string(e.Category)], r.voice.lastPlayed[e.Category], rand.IntN)
 	if !ok {
-		return sound{}, "pack " + pack + " has no usable sound for " + cmp.Or(string(e.Category), e.Name)
+		return sound{}, "pack " + pack + " " + reasonNoSound + " for " + cmp.Or(string(e.Category), e.Name)
 	}
 	r.voice.lastPlayed[e.Category] = s.File
 	return r.packSound(pack, s), ""

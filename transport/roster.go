@@ -66,6 +66,10 @@ type Route struct {
 	// Target and SSHConfig are as ssh takes them.
 	Target    string `json:"target,omitempty"`
 	SSHConfig string `json:"ssh_config,omitempty"`
+	// SystemSSH says that the built-in client could not log in, and should not try again.
+	SystemSSH bool `json:"system_ssh,omitempty"`
+	// Added changes with each "hosts add", which makes the relay open the tunnel afresh.
+	Added time.Time `json:"added"`
 	// Command, if set, runs its further arguments on the host, and its streams are the carrier.
 	Command []string `json:"command,omitempty"`
 	// Binary is where peon is on the host.
@@ -154,7 +158,7 @@ func (r *Roster) Redeem(key Fingerprint, hello Hello, now time.Time) error {
 		host.Name = r.FreeName(hello.Name)
 	} else if replaced := r.Named(host.Name); replaced != nil {
 		host.HadPhone = host.HadPhone || replaced.HadPhone
-		r.revoke(replaced.Key)
+		r.Revoke(replaced.Key)
 	}
 	for i := range r.Folders {
 		if r.Folders[i].Name == terms.Name {
@@ -169,7 +173,7 @@ func (r *Roster) Redeem(key Fingerprint, hello Hello, now time.Time) error {
 // Remove revokes the named host, and forgets its route, its folder and its open invites.
 func (r *Roster) Remove(name string) {
 	if host := r.Named(name); host != nil {
-		r.revoke(host.Key)
+		r.Revoke(host.Key)
 	}
 	r.dropWays(name)
 	r.Invites = slices.DeleteFunc(r.Invites, func(in Invite) bool { return !in.Used && strings.EqualFold(in.Name, name) })
@@ -180,7 +184,8 @@ func (r *Roster) dropWays(name string) {
 	r.Folders = slices.DeleteFunc(r.Folders, func(folder Folder) bool { return strings.EqualFold(folder.Name, name) })
 }
 
-func (r *Roster) revoke(key Fingerprint) {
+// Revoke takes a host off the roster, and remembers to tell it so.
+func (r *Roster) Revoke(key Fingerprint) {
 	r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Key == key })
 	r.Revoked = append(r.Revoked[max(0, len(r.Revoked)+1-maxRevoked):], key)
 }

@@ -161,3 +161,10 @@ func locate(name string) (path []string, kind reflect.Kind, err error) {
 	}
 	return nil, 0, errors.New(unknown("key", name, Keys()))
 }
+
+// IsSet reports whether the file itself has a top-level key.
+func IsSet(paths Paths, name string) bool {
+	data, _ := ReadFile(paths.Config())
+	doc, err := jsonedit.Parse(data)
+	return err == nil && doc.Get(name) != nil
+}

@@ -2,7 +2,10 @@ package config
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -79,6 +82,43 @@ func (p Paths) Socket(name string) string { return statedir.Socket(p.State, name
 func (p Paths) Expand(path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
 		return p.Home + path[1:]
+	}
+	return path
+}
+
+// UseDataDir makes dir the data folder of this process and of those that it starts.
+func UseDataDir(dir string) error {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	if !disk.Exists(filepath.Join(dir, "packs")) {
+		return fmt.Errorf("%s has no packs folder; make one, or set PEON_HOME to keep everything elsewhere", dir)
+	}
+	return os.Setenv("CLAUDE_PEON_DIR", dir)
+}
+
+// StableBinary returns the path by which hooks and services should run peon. The one on PATH is preferred if it leads
+// to this same file, since a package manager's own path for it changes with each upgrade.
+func StableBinary() (string, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	if strings.Contains(self, string(os.PathSeparator)+"go-build") {
+		return "", errors.New(`"go run" deletes its binary afterwards; run "go install ." and use that peon`)
+	}
+	for _, name := range []string{"peon", os.Args[0]} {
+		if found, err := exec.LookPath(name); err == nil && disk.Resolve(absolute(found)) == disk.Resolve(self) {
+			return absolute(found), nil
+		}
+	}
+	return self, nil
+}
+
+func absolute(path string) string {
+	if whole, err := filepath.Abs(path); err == nil {
+		return whole
 	}
 	return path
 }

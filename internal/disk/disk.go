@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -78,4 +79,17 @@ func Locked(lockPath string, change func() error) error {
 	}
 	defer lock.Close()
 	return change()
+}
+
+// Shielded reports whether dir, or a folder above it, keeps other users out. On Windows a profile's folders do.
+func Shielded(dir string) bool {
+	for dir = Resolve(dir); runtime.GOOS != "windows"; dir = filepath.Dir(dir) {
+		if Mode(dir, 0o777)&0o011 == 0 {
+			return true
+		}
+		if dir == filepath.Dir(dir) {
+			return false
+		}
+	}
+	return true
 }

@@ -20,6 +20,8 @@ const (
 
 	// PhoneSent begins the Phone of every row whose push went out.
 	PhoneSent = "sent"
+	// PhoneFailed begins that of a row whose push was refused, or could not be delivered.
+	PhoneFailed = "failed: "
 )
 
 // A Log writes the history. There is one for each relay, and it is safe for concurrent use.

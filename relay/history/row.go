@@ -5,7 +5,9 @@
 package history
 
 import (
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"peon/internal/config"
@@ -123,4 +125,27 @@ func (r *Row) apply(a Amendment) {
 		r.Phone = a.Phone
 	}
 	r.Reason = event.Join("; ", r.Reason, a.Reason)
+}
+
+// Outcome says in one line what the event did, what was withheld and what failed.
+func (r Row) Outcome() string {
+	var did []string
+	if r.Sound != "" {
+		did = append(did, "played "+path.Base(r.Sound))
+	}
+	if r.Notified {
+		did = append(did, "banner")
+	}
+	reason, phone := r.Reason, ""
+	if did == nil {
+		reason = "silent: " + reason
+	}
+	if r.Phone != "" && !strings.HasPrefix(r.Phone, PhoneFailed) { // a failure is among the errors
+		phone = "phone " + r.Phone
+	}
+	failures := make([]string, len(r.Errors))
+	for i, failure := range r.Errors {
+		failures[i] = "FAILED " + failure
+	}
+	return event.Join("; ", strings.Join(did, ", "), reason, phone, strings.Join(failures, "; "))
 }

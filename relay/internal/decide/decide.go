@@ -21,6 +21,8 @@ type Situation struct {
 	Now      time.Time
 	// HasFolder says that the pack in force is the sound folders, and that one of them is this event's.
 	HasFolder bool
+	// Requested says that the caller brought its own sound or words, so it needs no category.
+	Requested bool
 	Desk      Desk
 }
 
@@ -43,7 +45,7 @@ func Judge(s Situation) Verdict {
 	switch off := switchedOff(s); {
 	case e.Quiet != "":
 		return Verdict{Reason: e.Quiet}
-	case e.Category == "" && !s.HasFolder:
+	case e.Category == "" && !s.HasFolder && !s.Requested:
 		return Verdict{Reason: "not an alert"}
 	case off != "":
 		return Verdict{Reason: off}

@@ -1,0 +1,148 @@
+package relay
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"peon/audio"
+	"peon/internal/config"
+	"peon/internal/ipc"
+	"peon/internal/trainer"
+	"peon/internal/version"
+	"peon/transport"
+)
+
+const controlSocket = "relay"
+
+// The control socket's methods.
+const (
+	controlInfo     = "info"
+	controlCheck    = "check"
+	controlStop     = "stop"
+	controlRefresh  = "refresh"
+	controlHosts    = "hosts"
+	controlSessions = "sessions"
+	controlFocus    = "focus"
+	controlChanges  = "changes"
+	controlTrainer  = "trainer"
+	controlTunnel   = "tunnel"
+)
+
+// Info describes a running relay.
+type Info struct {
+	PID     int           `json:"pid"`
+	Release string        `json:"release"`
+	Address string        `json:"address"`
+	Listen  config.Listen `json:"listen"`
+	Woken   bool          `json:"woken"`
+	// Outdated says that its binary has been replaced since it started.
+	Outdated bool `json:"outdated"`
+	// Problems holds what is wrong, by part: sound, banner, history, hosts, settings, port, refused, legacy, notifier
+	// and containers.
+	Problems map[string]string `json:"problems"`
+
+	// These are set only by Check.
+	Away    bool   `json:"away"`
+	AwayWhy string `json:"away_why"`
+}
+
+// A Host is one paired machine. Its JSON is that of "peon hosts list --json".
+type Host struct {
+	Name      string `json:"name"`
+	Connected bool   `json:"connected"`
+	// State is "connected", "idle" for a host that was not needed lately, or why the relay cannot reach it.
+	State       string    `json:"state"`
+	Carrier     string    `json:"carrier"`
+	Release     string    `json:"version"`
+	RoundTripMS float64   `json:"round_trip_ms"`
+	LastEvent   time.Time `json:"last_event,omitzero"`
+	Phone       bool      `json:"phone"`
+	Key         string    `json:"key"`
+}
+
+func (d *daemon) controlMethods(serving context.Context) ipc.Methods {
+	return ipc.Methods{
+		controlInfo:  ipc.Handle(func(context.Context, ipc.None) (Info, error) { return d.info(), nil }),
+		controlCheck: ipc.Handle(d.check),
+		controlStop: ipc.Handle(func(context.Context, ipc.None) (pid int, err error) {
+			d.quit()
+			return os.Getpid(), nil
+		}),
+		controlRefresh: ipc.Handle(func(context.Context, ipc.None) (ipc.None, error) {
+			d.Refresh()
+			d.tend(serving)
+			return ipc.None{}, nil
+		}),
+		controlHosts:    ipc.Handle(func(context.Context, ipc.None) ([]Host, error) { return d.listHosts(), nil }),
+		controlSessions: ipc.Handle(func(context.Context, ipc.None) ([]Session, error) { return d.Sessions(), nil }),
+		controlTunnel:   ipc.Handle(d.awaitTunnel),
+		controlFocus:    ipc.Handle(d.focus),
+		controlChanges: ipc.Handle(func(ctx context.Context, seen uint64) (uint64, error) {
+			ctx, cancel := context.WithTimeout(ctx, longPoll)
+			defer cancel()
+			return d.changes.after(ctx, seen), nil
+		}),
+		controlTrainer: ipc.Handle(func(ctx context.Context, reminder trainer.Reminder) (withheld string, err error) {
+			return d.announceTrainer(ctx, reminder, false, 0), nil
+		}),
+	}
+}
+
+func (d *daemon) info() Info {
+	return Info{
+		PID: os.Getpid(), Release: version.Number, Address: address(d.launch.Listen), Listen: d.launch.Listen,
+		Woken: d.launch.Woken, Outdated: d.binary.Replaced(), Problems: d.problems.all(d.Now()),
+	}
+}
+
+// check looks at the outputs now, in the relay's own environment, which may not be the asker's.
+func (d *daemon) check(ctx context.Context, _ ipc.None) (Info, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	settings, _ := d.current()
+	var checks sync.WaitGroup
+	checks.Go(func() { d.problems.set(problemSound, audio.Check(ctx, Output(*settings))) })
+	checks.Go(func() { d.problems.set(problemBanner, d.screen.Check(ctx)) })
+	away, why := d.away(ctx, settings)
+	checks.Wait()
+	info := d.info()
+	info.Away, info.AwayWhy = away, why
+	return info, nil
+}
+
+func (d *daemon) listHosts() []Host {
+	roster, linked := d.roster(), map[string]linkedOrigin{}
+	for _, o := range d.linkedOrigins() {
+		linked[string(o.host.Key)] = o
+	}
+	hosts := hostsOf(roster, "idle")
+	for i := range hosts {
+		host := &hosts[i]
+		host.LastEvent = d.history.LastEvent(host.Key)
+		if route := roster.RouteTo(host.Name); route != nil {
+			state := d.tunnelState(*route)
+			host.Connected, host.Carrier, host.State = state.Up, state.Carrier, state.String()
+			host.RoundTripMS = milliseconds(state.RoundTrip)
+		}
+		if o, ok := linked[host.Key]; ok {
+			host.Connected, host.Carrier, host.State = true, o.carrier, "connected"
+			host.RoundTripMS = milliseconds(o.link.RoundTrip())
+		}
+	}
+	return hosts
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+func hostsOf(roster transport.Roster, state string) []Host {
+	hosts := []Host{}
+	for _, host := range roster.Hosts {
+		hosts = append(hosts, Host{Name: host.Name, State: state, Release: host.Release, Phone: !host.NoPhone, Key: string(host.Key)})
+	}
+	slices.SortFunc(hosts, func(a, b Host) int { return strings.Compare(a.Name, b.Name) })
+	return hosts
+}

@@ -1,0 +1,112 @@
+package relay
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"peon/internal/disk"
+)
+
+// patrolInterval is how often the relay looks for what no watch reports, such as a new bridge or a freed port.
+const patrolInterval = 3 * time.Second
+
+// patrol keeps the relay in step with its files and its network until ctx ends.
+func (d *daemon) patrol(ctx context.Context) {
+	// The watch only makes changes reach hosts sooner, so the relay does without one that the system refuses.
+	var changed <-chan fsnotify.Event
+	var watchErrors <-chan error
+	watcher, err := fsnotify.NewWatcher()
+	if err == nil {
+		defer watcher.Close()
+		changed, watchErrors = watcher.Events, watcher.Errors
+	}
+	watch := func() {
+		for _, dir := range []string{d.Paths.Data, filepath.Dir(disk.Resolve(d.Paths.Config()))} {
+			if watcher != nil {
+				_ = watcher.Add(dir)
+			}
+		}
+	}
+	_ = os.MkdirAll(d.Paths.Data, 0o755)
+	watch()
+	ticker := time.NewTicker(patrolInterval)
+	defer ticker.Stop()
+	var seen, tidied uint64
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-watchErrors:
+		case <-changed:
+			d.refreshSettings()
+			d.tend(ctx)
+		case <-ticker.C:
+			if !disk.Exists(d.Paths.Stored("relay.lock")) {
+				return // its home was deleted
+			}
+			watch()
+			d.Refresh()
+			d.tend(ctx)
+			// Once a busy spell is over, its memory goes back at once and not over many minutes.
+			serial := d.changes.current()
+			if serial == seen && serial != tidied {
+				debug.FreeOSMemory()
+				tidied = serial
+			}
+			seen = serial
+		}
+	}
+}
+
+// A task is something that runs for as long as the settings call for it, such as a tunnel or a listener.
+type task struct {
+	stop context.CancelFunc
+	over chan struct{}
+}
+
+// tend starts the tasks that are wanted and not running, and stops the others. A task's name holds all that it depends on.
+func (d *daemon) tend(ctx context.Context) {
+	d.tending.Lock()
+	defer d.tending.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	if d.port == nil {
+		port, err := listen(d.launch.Listen)
+		if d.problems.set(problemPort, err); err == nil {
+			d.servePort(ctx, port)
+		}
+	}
+	wanted := map[string]func(context.Context){}
+	d.wantNotifier(wanted)
+	d.wantBridges(wanted)
+	d.wantFolders(wanted)
+	d.wantRoutes(wanted)
+	for name, t := range d.tasks {
+		if wanted[name] == nil {
+			t.stop()
+		}
+		select {
+		case <-t.over:
+			t.stop()
+			delete(d.tasks, name)
+		default:
+		}
+	}
+	for name, run := range wanted {
+		if d.tasks[name] == nil {
+			ctx, stop := context.WithCancel(ctx)
+			t := &task{stop, make(chan struct{})}
+			d.tasks[name] = t
+			d.serving.Go(func() {
+				defer close(t.over)
+				run(ctx)
+			})
+		}
+	}
+}

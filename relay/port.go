@@ -1,0 +1,91 @@
+package relay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"golang.org/x/net/netutil"
+
+	"peon/internal/config"
+	"peon/transport"
+)
+
+// maxConnections bounds what one listener holds open, links and strangers together.
+const maxConnections = 2048
+
+func port(at config.Listen) int    { return cmp.Or(at.Port, transport.DefaultPort) }
+func bind(at config.Listen) string { return cmp.Or(at.Bind, "127.0.0.1") }
+
+func address(at config.Listen) string { return net.JoinHostPort(bind(at), strconv.Itoa(port(at))) }
+
+func listen(at config.Listen) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address(at))
+	if failure, ok := errors.AsType[*net.OpError](err); ok {
+		return nil, fmt.Errorf(
+			"port %d cannot be used on %s: %w; stop whatever holds it (peon-ping's relay, or an ssh forward), or give --port",
+			port(at), bind(at), failure.Err)
+	}
+	return listener, err
+}
+
+func (d *daemon) servePort(ctx context.Context, listener net.Listener) {
+	d.port = listener
+	routes := d.linkRoutes(ctx, "websocket")
+	d.addLegacyRoutes(routes)
+	d.serving.Go(func() { serveHTTP(ctx, listener, routes) })
+}
+
+func (d *daemon) linkRoutes(ctx context.Context, carrier string) *http.ServeMux {
+	routes := http.NewServeMux()
+	routes.HandleFunc("GET /health", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "OK") })
+	routes.HandleFunc("GET "+transport.LinkPath, func(w http.ResponseWriter, r *http.Request) {
+		if conn, err := transport.Upgrade(w, r); err == nil {
+			d.ServeLink(ctx, conn, carrier)
+		}
+	})
+	return routes
+}
+
+// serveHTTP returns once ctx has ended and every request, links included, is over.
+func serveHTTP(ctx context.Context, listener net.Listener, routes http.Handler) {
+	var requests gate
+	server := http.Server{
+		ReadTimeout: transport.HandshakeDeadline, WriteTimeout: 2 * transport.HandshakeDeadline,
+		MaxHeaderBytes: 16 << 10, ErrorLog: log.New(io.Discard, "", 0),
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			requests.pass(func() { routes.ServeHTTP(w, r) })
+		}),
+	}
+	defer requests.close()
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	_ = server.Serve(netutil.LimitListener(listener, maxConnections))
+}
+
+// A gate lets work through until it is closed. Its zero value is open.
+type gate struct {
+	inside sync.RWMutex
+	closed bool
+}
+
+func (g *gate) pass(work func()) {
+	g.inside.RLock()
+	defer g.inside.RUnlock()
+	if !g.closed {
+		work()
+	}
+}
+
+// close waits for the work that is inside.
+func (g *gate) close() {
+	g.inside.Lock()
+	defer g.inside.Unlock()
+	g.closed = true
+}

@@ -1,0 +1,104 @@
+package provision
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"peon/internal/disk"
+)
+
+// A survey is what a host is like.
+type survey struct {
+	system, processor string // as Go names them
+	binary            string // where peon goes
+	checksum          string // of what is there now
+}
+
+const surveyScript = `b="$HOME/.local/bin/peon"
+echo "system=$(uname -s)"; echo "processor=$(uname -m)"; echo "home=$HOME"; echo "binary=$b"
+echo "checksum=$( { sha256sum < "$b" || shasum -a 256 < "$b"; } 2>/dev/null)"`
+
+func (j *Job) survey(ctx context.Context) (survey, error) {
+	var output bytes.Buffer
+	if err := j.run(ctx, surveyScript, nil, &output); err != nil {
+		return survey{}, err
+	}
+	facts := map[string]string{}
+	for line := range strings.Lines(output.String()) {
+		name, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), "=")
+		facts[name] = value
+	}
+	if facts["home"] == "" {
+		return survey{}, errors.New("the host's user has no HOME; set one in the command, as with \"docker exec -i -e HOME=/root NAME\"")
+	}
+	processors := map[string]string{"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm", "i686": "386"}
+	checksum, _, _ := strings.Cut(facts["checksum"], " ")
+	return survey{
+		strings.ToLower(facts["system"]), cmp.Or(processors[facts["processor"]], facts["processor"]), facts["binary"], checksum,
+	}, nil
+}
+
+// findBinary prefers a shipped binary to this one, since those are static and this one may need a newer C library.
+func (j *Job) findBinary(host survey) (string, error) {
+	if j.Binary != "" {
+		return j.Binary, nil
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return "", err
+	}
+	name, dir := "peon-"+host.system+"-"+host.processor, filepath.Dir(disk.Resolve(self))
+	for _, beside := range []string{".", "../lib/peon", "../libexec"} {
+		if shipped := filepath.Join(dir, beside, name); disk.Exists(shipped) {
+			return shipped, nil
+		}
+	}
+	if host.system == runtime.GOOS && host.processor == runtime.GOARCH {
+		return self, nil
+	}
+	return "", fmt.Errorf("there is no peon here for %q on %q; %s", host.system, host.processor, howToBuild(host))
+}
+
+func howToBuild(host survey) string {
+	name := "peon-" + host.system + "-" + host.processor
+	return fmt.Sprintf(`take %[1]s from a release archive, or build it with "CGO_ENABLED=0 GOOS=%s GOARCH=%s go build -o %[1]s .", and give it with --binary`,
+		name, host.system, host.processor)
+}
+
+// uploadScript leaves the old binary in place unless the new one arrived whole, runs, and is not about to replace
+// some other program of that name.
+const uploadScript = `b=%s; mkdir -p "${b%%/*}" && cat > "$b.new" || exit 1
+if [ "$(wc -c < "$b.new")" -ne %d ]; then rm -f "$b.new"; echo "the copy was cut short" >&2; exit 1; fi
+chmod 755 "$b.new"
+if ! "$b.new" version >/dev/null; then rm -f "$b.new"; echo %s >&2; exit 1; fi
+if [ -L "$b" ] || [ "$(head -c 2 "$b" 2>/dev/null)" = '#!' ]; then mv -f "$b" "$b.before-peon"; echo "The peon that was there is now $b.before-peon"; fi
+mv -f "$b.new" "$b"`
+
+func (j *Job) copyBinary(ctx context.Context, host survey) error {
+	path, err := j.findBinary(host)
+	if err != nil {
+		return err
+	}
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if fmt.Sprintf("%x", sha256.Sum256(content)) == host.checksum {
+		j.say("peon is up to date there (%s/%s)", host.system, host.processor)
+		return nil
+	}
+	j.say("Copying peon for %s/%s (%d MB)", host.system, host.processor, len(content)>>20)
+	advice := shellquote.Join("that binary does not run here; " + howToBuild(host))
+	script := fmt.Sprintf(uploadScript, shellquote.Join(host.binary), len(content), advice)
+	return j.run(ctx, script, bytes.NewReader(content), indented{j.Progress})
+}

@@ -1,0 +1,217 @@
+// Package provision sets a host up from the laptop, and undoes that.
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"peon/internal/config"
+	"peon/relay"
+	"peon/transport"
+	"peon/transport/tunnel"
+)
+
+const tunnelDeadline = 60 * time.Second
+
+// A Job adds or removes one host.
+type Job struct {
+	Paths config.Paths
+	// Route says how to reach the host. Its Name may be empty if it has a Target.
+	Route transport.Route
+	// Binary is a peon for the host, in place of the one that would be found.
+	Binary  string
+	NoPhone bool
+	// KeepTerms says that the user did not mention the phone, so a host that was denied it stays so.
+	KeepTerms bool
+	// Interactive lets ssh ask its questions, such as whether to trust a new host key.
+	Interactive bool
+	// Progress is told each step, and what the host prints.
+	Progress io.Writer
+}
+
+func (j *Job) say(format string, args ...any) { fmt.Fprintf(j.Progress, format+"\n", args...) }
+
+// Add copies peon to the host, pairs it, registers its agents' hooks and sends a test event. It can be run again.
+// It returns the host's name.
+func (j *Job) Add(ctx context.Context) (string, error) {
+	if err := j.completeRoute(); err != nil {
+		return "", err
+	}
+	client := relay.Client{Paths: j.Paths}
+	if _, err := client.Ensure(ctx); err != nil {
+		return "", err
+	}
+	j.say("Logging in to %s", cmp.Or(j.Route.Target, j.Route.Name))
+	host, err := j.survey(ctx)
+	if err != nil {
+		return "", err
+	}
+	j.Route.Binary = host.binary
+	if err := j.copyBinary(ctx, host); err != nil {
+		return "", err
+	}
+	if err := j.chooseCarrier(ctx); err != nil {
+		return "", err
+	}
+	if err := j.openTunnel(ctx, client); err != nil {
+		j.forgetUnpairedRoute(ctx, client)
+		return "", err
+	}
+	token, err := client.Invite(transport.Terms{Name: j.Route.Name, NoPhone: j.NoPhone})
+	if err != nil {
+		return "", err
+	}
+	j.say("Pairing")
+	if err := j.peon(ctx, strings.NewReader(token+"\n"), "pair", "-"); err != nil {
+		j.forgetUnpairedRoute(ctx, client)
+		return "", err
+	}
+	j.say("Registering hooks")
+	installErr := j.peon(ctx, nil, "install")
+	j.say("Sending a test event")
+	// A laptop without speakers or banners is told so, but its host is set up all the same.
+	return j.Route.Name, errors.Join(installErr, j.peon(ctx, nil, "test", "--link-only"))
+}
+
+func (j *Job) completeRoute() error {
+	route := &j.Route
+	if route.SSHConfig != "" {
+		var err error
+		if route.SSHConfig, err = filepath.Abs(route.SSHConfig); err != nil {
+			return err
+		}
+	}
+	roster, err := transport.LoadRoster(j.Paths)
+	if err != nil {
+		return err
+	}
+	if route.Name == "" {
+		route.Name = nameFor(roster, *route)
+	}
+	if route.Name != transport.HostName(route.Name) || strings.EqualFold(route.Name, transport.LocalName) {
+		return fmt.Errorf("%q cannot be a host's name; give one short word with --name", route.Name)
+	}
+	if known := roster.Named(route.Name); known != nil {
+		route.Name, j.NoPhone = known.Name, j.NoPhone || known.NoPhone && j.KeepTerms
+	}
+	route.Added, route.Path, route.AgentSocket = time.Now(), os.Getenv("PATH"), os.Getenv("SSH_AUTH_SOCK")
+	return nil
+}
+
+// nameFor keeps the name of a target that was added before, and never takes another host's.
+func nameFor(roster transport.Roster, route transport.Route) string {
+	if i := slices.IndexFunc(roster.Routes, func(r transport.Route) bool { return r.Target == route.Target }); i >= 0 {
+		return roster.Routes[i].Name
+	}
+	name := strings.TrimPrefix(route.Target, "ssh://")
+	name = transport.HostName(name[strings.LastIndexByte(name, '@')+1:])
+	return roster.FreeName(name)
+}
+
+// chooseCarrier finds out now whether the built-in client can log in, so that the relay does not fail at it on every try.
+func (j *Job) chooseCarrier(ctx context.Context) error {
+	if j.Route.Command != nil {
+		return nil
+	}
+	err := tunnel.TryLogin(ctx, j.Route)
+	if err != nil && ctx.Err() == nil && !errors.Is(err, tunnel.ErrHostKey) {
+		j.say("  %v", err)
+		j.Route.SystemSSH, err = true, nil
+	}
+	return err
+}
+
+func (j *Job) openTunnel(ctx context.Context, client relay.Client) error {
+	j.say("Opening the relay's own tunnel")
+	err := transport.UpdateRoster(j.Paths, func(roster *transport.Roster) error {
+		others := slices.DeleteFunc(roster.Routes, func(r transport.Route) bool { return strings.EqualFold(r.Name, j.Route.Name) })
+		roster.Routes = append(others, j.Route)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, tunnelDeadline)
+	defer cancel()
+	state, err := client.AwaitTunnel(ctx, j.Route)
+	if err != nil {
+		return fmt.Errorf("the relay cannot reach the host by itself: %w\nIt logs in with no one there to type, so it needs a key or an agent. Without one, use the lines from \"peon hosts ssh-config\"", err)
+	}
+	if state.Carrier == tunnel.CarrierSystemSSH {
+		why := "the built-in client cannot log in"
+		if !j.Route.SystemSSH {
+			why = "the host forbids forwarding"
+		}
+		j.say("  Using the system's ssh as a command carrier, because %s.", why)
+	}
+	return nil
+}
+
+// forgetUnpairedRoute stops the relay trying for ever to reach a host that was never set up.
+func (j *Job) forgetUnpairedRoute(ctx context.Context, client relay.Client) {
+	_ = transport.UpdateRoster(j.Paths, func(roster *transport.Roster) error {
+		if roster.Named(j.Route.Name) == nil {
+			roster.Remove(j.Route.Name)
+		}
+		return nil
+	})
+	_ = client.Refresh(context.WithoutCancel(ctx))
+}
+
+// A Removal is what the user should know after removing a host.
+type Removal struct {
+	HadPhone bool
+	// Left is why the host itself could not be cleaned up, if it should have been.
+	Left error
+}
+
+// Remove revokes the host that j.Route.Name names. If it was added from here, peon is first taken off it, unless
+// another laptop still uses it.
+func (j *Job) Remove(ctx context.Context) (removal Removal, err error) {
+	name := j.Route.Name
+	roster, err := transport.LoadRoster(j.Paths)
+	if err != nil {
+		return removal, err
+	}
+	host, route := roster.Named(name), roster.RouteTo(name)
+	if host == nil && route == nil && !slices.ContainsFunc(roster.Folders, func(f transport.Folder) bool { return f.Name == name }) {
+		return removal, fmt.Errorf(`there is no host called %q; "peon hosts list" shows them`, name)
+	}
+	removal.HadPhone = host != nil && host.HadPhone
+	self, err := transport.LoadIdentity(j.Paths)
+	if err != nil {
+		return removal, err
+	}
+	err = transport.UpdateRoster(j.Paths, func(roster *transport.Roster) error {
+		if host != nil {
+			roster.Revoke(host.Key) // first, while the tunnel can still tell it so
+		}
+		return nil
+	})
+	client := relay.Client{Paths: j.Paths}
+	if err = errors.Join(err, client.Refresh(ctx)); err != nil {
+		return removal, err
+	}
+	err = transport.UpdateRoster(j.Paths, func(roster *transport.Roster) error {
+		roster.Remove(name)
+		return nil
+	})
+	if err = errors.Join(err, client.Refresh(ctx)); err != nil || route == nil {
+		return removal, err
+	}
+	j.Route = *route
+	binary := shellquote.Join(route.Binary)
+	script := fmt.Sprintf(`%[1]s unpair %[2]s; %[1]s unpair --check && exit 0; %[1]s uninstall && rm -f %[1]s`, binary, self.Fingerprint)
+	removal.Left = j.run(ctx, script, nil, indented{j.Progress})
+	return removal, nil
+}

@@ -1,0 +1,62 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"peon/transport"
+	"peon/transport/tunnel"
+)
+
+// wantRoutes keeps a tunnel to each host that "peon hosts add" set up.
+func (d *daemon) wantRoutes(wanted map[string]func(context.Context)) {
+	for _, route := range d.roster().Routes {
+		name := routeTask(route)
+		wanted[name] = func(ctx context.Context) {
+			defer d.routes.Delete(name)
+			var last string
+			tunnel.Keep(ctx, route, d.identity.Fingerprint, tunnel.Observer{
+				Serve: d.ServeLink,
+				Report: func(state tunnel.State) {
+					if d.routes.Store(name, state); state.String() != last {
+						last = state.String()
+						d.Log.Info().Str("host", route.Name).Str("carrier", state.Carrier).Msg("tunnel: " + last)
+						d.changes.announce()
+					}
+				},
+			})
+		}
+	}
+}
+
+func routeTask(route transport.Route) string {
+	return fmt.Sprint("route ", route.Name, " ", route.Added.UnixNano())
+}
+
+func (d *daemon) tunnelState(route transport.Route) tunnel.State {
+	state, _ := d.routes.Load(routeTask(route))
+	known, _ := state.(tunnel.State)
+	return known
+}
+
+// awaitTunnel returns once the route's tunnel is up, or has failed.
+func (d *daemon) awaitTunnel(ctx context.Context, route transport.Route) (tunnel.State, error) {
+	for seen := d.changes.current(); ctx.Err() == nil; seen = d.changes.after(ctx, seen) {
+		if state := d.tunnelState(route); state.Up {
+			return state, nil
+		} else if state.Problem != "" {
+			return state, errors.New(state.Problem)
+		}
+	}
+	return tunnel.State{}, ctx.Err()
+}
+
+// AwaitTunnel makes the relay take in a route that was just stored, and returns once its tunnel is up or has failed.
+func (c Client) AwaitTunnel(ctx context.Context, route transport.Route) (tunnel.State, error) {
+	if err := c.Refresh(ctx); err != nil {
+		return tunnel.State{}, err
+	}
+	return call[tunnel.State](ctx, c, time.Minute, controlTunnel, route)
+}

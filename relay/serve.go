@@ -1,0 +1,143 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"sync"
+
+	"github.com/gofrs/flock"
+
+	"peon/audio"
+	"peon/internal/config"
+	"peon/internal/ipc"
+	"peon/internal/logs"
+	"peon/internal/process"
+	"peon/internal/push"
+	"peon/local"
+	"peon/remote"
+)
+
+// ErrRunning means that this user has a relay already.
+var ErrRunning = errors.New(`a relay is already running; "peon relay --stop" ends it`)
+
+// A Launch says how to run the daemon.
+type Launch struct {
+	Paths  config.Paths
+	Listen config.Listen
+	// Woken says that a hook started it. It then plays for this machine even while its port is taken.
+	Woken bool
+	// Desk replaces this machine's speakers and screen.
+	Desk Desk
+	// Ready, if set, is told the address once the relay serves.
+	Ready func(address string)
+}
+
+// A daemon is a relay with its listeners.
+type daemon struct {
+	*Relay
+	launch  Launch
+	binary  process.Binary
+	screen  *local.Banners
+	legacy  legacyState
+	serving sync.WaitGroup
+	quit    context.CancelFunc
+
+	tending sync.Mutex
+	port    net.Listener
+	tasks   map[string]*task
+	routes  sync.Map // task name to tunnel.State
+}
+
+// Serve runs the relay, with this machine's forwarder inside it, until ctx ends or it is told to stop.
+func Serve(ctx context.Context, launch Launch) error {
+	paths := launch.Paths
+	if err := os.MkdirAll(paths.State, 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(paths.Stored("relay.lock"))
+	defer lock.Close()
+	if won, err := lock.TryLock(); err != nil {
+		return err
+	} else if !won {
+		return ErrRunning
+	}
+	d := &daemon{launch: launch, binary: process.OwnBinary(), tasks: map[string]*task{}}
+	port, portErr := listen(launch.Listen)
+	if portErr != nil && !launch.Woken {
+		return portErr
+	} else if portErr == nil {
+		defer port.Close()
+	}
+
+	outputs, stopOutputs := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stopOutputs()
+	log, sender, queue := logs.Open(paths), push.NewSender(paths.Stored("phone.json")), audio.NewQueue()
+	started := make(chan struct{})
+	d.screen = local.NewBanners(func(key string) {
+		<-started
+		d.Clicked(key)
+	})
+	defer d.screen.Close()
+	if launch.Desk == nil {
+		launch.Desk = RealDesk{queue, d.screen}
+	}
+	relay, err := Start(Options{Paths: paths, Log: log.Logger("relay"), Desk: launch.Desk, Phone: sender, OnSettings: log.Follow})
+	if err != nil {
+		return err
+	}
+	d.Relay = relay
+	close(started)
+	running.Go(func() { sender.Run(outputs) })
+	running.Go(func() { queue.Run(outputs) })
+
+	err = d.serve(ctx, port, remote.Options{Paths: paths, Log: log.Logger("forwarder"), Phone: sender})
+	stopOutputs()
+	running.Wait() // what was playing writes its last word to the history
+	relay.Close()
+	return err
+}
+
+func (d *daemon) serve(ctx context.Context, port net.Listener, forwarder remote.Options) error {
+	control, err := ipc.Listen(d.Paths.Socket(controlSocket))
+	if err != nil {
+		return err
+	}
+	defer control.Close()
+	ctx, d.quit = context.WithCancel(ctx)
+	defer d.serving.Wait()
+	defer d.quit()
+	if !d.launch.Woken {
+		if err := config.UpdateRole(d.Paths, func(role *config.Role) { role.Laptop, role.Listen = true, d.launch.Listen }); err != nil {
+			return err
+		}
+	}
+
+	forwarder.Own = &remote.OwnRelay{Settings: d.OwnSettings, Connect: func() net.Conn {
+		near, far := net.Pipe()
+		d.serving.Go(func() { d.ServeLink(ctx, far, "local") })
+		return near
+	}}
+	heard, failed := make(chan struct{}), make(chan error, 1)
+	d.serving.Go(func() { failed <- remote.Serve(ctx, forwarder, func() { close(heard) }) })
+	select {
+	case <-heard:
+	case err := <-failed:
+		return err
+	}
+	if port != nil {
+		d.servePort(ctx, port)
+	}
+	d.tend(ctx)
+	d.serving.Go(func() { ipc.Serve(ctx, control, d.controlMethods(ctx), nil) })
+	d.Log.Info().Str("address", address(d.launch.Listen)).Int("pid", os.Getpid()).Msg("started")
+	if d.launch.Ready != nil {
+		d.launch.Ready(address(d.launch.Listen))
+	}
+	d.patrol(ctx)
+	d.Log.Info().Msg("stopped")
+	return nil
+}

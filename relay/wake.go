@@ -1,0 +1,62 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/logs"
+	"peon/internal/push"
+	"peon/remote"
+	"peon/remote/hook"
+	"peon/transport"
+)
+
+// Wake is what a hook starts when nobody answers its ring: the relay on a laptop, and the forwarder anywhere else.
+// A laptop whose relay cannot start still gets a forwarder, which bounds the spool and can reach the phone.
+func Wake(ctx context.Context, paths config.Paths) error {
+	file := logs.Open(paths)
+	file.Follow(config.Load(paths).Settings)
+	log := file.Logger("forwarder")
+	if _, laptop, _ := remote.HasRole(paths); laptop {
+		err := wakeRelay(ctx, paths)
+		if err == nil {
+			return nil
+		}
+		log.Error().Msg(StartFailure + ": " + err.Error())
+	}
+	ctx, stop := context.WithCancel(ctx)
+	var sending sync.WaitGroup
+	defer sending.Wait()
+	defer stop()
+	sender := push.NewSender(paths.Stored("phone.json"))
+	sending.Go(func() { sender.Run(ctx) })
+	err := remote.Serve(ctx, remote.Options{Paths: paths, Log: log, Phone: sender, OnSettings: func(shared transport.Settings) {
+		settings := config.Load(paths).Settings
+		settings.Debug = settings.Debug || shared.Debug
+		file.Follow(settings)
+	}}, func() {})
+	if err != nil {
+		log.Error().Err(err).Msg("the forwarder could not start")
+	}
+	return err
+}
+
+// wakeRelay waits out a relay that holds the lock but does not answer, since that one is either starting or stopping.
+func wakeRelay(ctx context.Context, paths config.Paths) error {
+	role, err := config.LoadRole(paths)
+	if err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(startDeadline); ; time.Sleep(50 * time.Millisecond) {
+		err := Serve(ctx, Launch{Paths: paths, Listen: role.Listen, Woken: true})
+		if !errors.Is(err, ErrRunning) || time.Now().After(deadline) {
+			return err
+		}
+		if hook.Ring(paths.State) {
+			return nil
+		}
+	}
+}

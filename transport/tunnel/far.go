@@ -1,0 +1,136 @@
+package tunnel
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hashicorp/yamux"
+
+	"peon/internal/config"
+	"peon/internal/ipc"
+	"peon/transport"
+)
+
+// Command is the hidden command that the relay runs on a host.
+const Command = "tunnel"
+
+// The words that the two ends exchange, a line each, before anything is carried.
+const (
+	greeting    = "peon-tunnel 1 " // from the host, followed by the socket's path; a login script may print before it
+	sayForward  = "forwarded"      // sshd listens on the socket
+	sayBridge   = "bridge"         // the host is to listen itself
+	maxPreamble = 64 << 10
+)
+
+// ServeFarEnd is "peon tunnel". It returns, and removes its socket, when the relay's end closes.
+// ready is called once the socket listens.
+func ServeFarEnd(ctx context.Context, paths config.Paths, relay transport.Fingerprint, in io.Reader, out io.Writer, ready func()) error {
+	socket := transport.TunnelPrefix(paths, relay) + strings.ToLower(rand.Text()[:8]) + ".sock"
+	if err := ipc.PrivateDir(filepath.Dir(socket)); err != nil {
+		return err
+	}
+	// After a laptop's sleep, a dead sshd can hold this relay's old socket for hours.
+	for _, old := range transport.Tunnels(paths, relay) {
+		os.Remove(old)
+	}
+	defer os.Remove(socket)
+	done := make(chan error, 1)
+	go func() { done <- carry(ctx, socket, bufio.NewReader(in), out, ready) }() // it ends with the process
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func carry(ctx context.Context, socket string, in *bufio.Reader, out io.Writer, ready func()) error {
+	if _, err := fmt.Fprint(out, "\n", greeting, socket, "\n"); err != nil {
+		return err
+	}
+	switch word, _ := in.ReadString('\n'); strings.TrimSpace(word) {
+	case sayForward:
+		ready()
+		_, err := io.Copy(io.Discard, in)
+		return err
+	case sayBridge:
+	default:
+		return nil
+	}
+	listener, err := net.Listen("unix", socket)
+	if err != nil {
+		return err
+	}
+	settings := muxSettings()
+	settings.EnableKeepAlive = true // a command's input may never close, as with a container whose client was killed
+	streams, err := yamux.Client(pipes{in, out, nil}, settings)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
+	go ready()
+	go ipc.Accept(ctx, listener, func(conn net.Conn) {
+		if stream, err := streams.Open(); err == nil {
+			join(conn, stream)
+		}
+	})
+	<-streams.CloseChan()
+	return nil
+}
+
+func join(a, b net.Conn) {
+	done := make(chan struct{})
+	copyThenClose := func(to, from net.Conn) {
+		_, _ = io.Copy(to, from)
+		to.Close()
+		from.Close()
+	}
+	go func() {
+		defer close(done)
+		copyThenClose(a, b)
+	}()
+	copyThenClose(b, a)
+	<-done
+}
+
+func muxSettings() *yamux.Config {
+	settings := yamux.DefaultConfig()
+	settings.LogOutput, settings.EnableKeepAlive, settings.AcceptBacklog = io.Discard, false, maxStreams
+	settings.StreamCloseTimeout = aliveDeadline
+	return settings
+}
+
+// pipes joins a reader and a writer into one stream.
+type pipes struct {
+	io.Reader
+	io.Writer
+	close func()
+}
+
+func (p pipes) Close() error {
+	if p.close != nil {
+		p.close()
+	}
+	return nil
+}
+
+// readGreeting returns the socket that the far end names.
+func readGreeting(in *bufio.Reader) (socket string, err error) {
+	for skipped := 0; skipped < maxPreamble; {
+		line, err := in.ReadSlice('\n')
+		if socket, ok := strings.CutPrefix(string(line), greeting); ok && err == nil {
+			return strings.TrimRight(socket, "\r\n"), nil
+		}
+		if skipped += len(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+			return "", err
+		}
+	}
+	return "", errors.New("the host printed too much before peon started")
+}
