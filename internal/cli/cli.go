@@ -12,11 +12,17 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"peon/internal/early"
 	"peon/internal/version"
+	"peon/remote"
 )
 
 // Main runs peon with the process's arguments and returns its exit code.
 func Main(args []string) int {
+	if early.Hook != nil {
+		remote.FinishHook(*early.Hook, os.Stdout)
+		return 0
+	}
 	app := newApp()
 	err := app.RunContext(context.Background(), flagsFirst(app, args))
 	if code, quiet := errors.AsType[exitCode](err); quiet {
@@ -40,9 +46,13 @@ func newApp() *cli.App {
 		Usage:   "hear your coding agents, wherever they run",
 		Version: version.Number,
 		Commands: slices.Concat(
+			inCategory("Set-up", setupCommands()),
+			inCategory("Hosts", hostCommands()),
+			inCategory("Every day", dailyCommands()),
 			inCategory("Agents", agentCommands()),
 			inCategory("Sounds", soundCommands()),
 			inCategory("Phone", phoneCommands()),
+			internalCommands(),
 		),
 		Action:         showHelpOrRefuse,
 		OnUsageError:   explainUsage,

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"peon/internal/config"
+	"peon/remote"
 )
 
 // A user is the person running a command: their arguments, files and terminal.
@@ -32,8 +34,15 @@ func anywhere(action func(user) error) cli.ActionFunc {
 
 // onLaptop adapts a command that means nothing on a paired host, whose sounds and settings live on the laptop.
 func onLaptop(action func(user) error) cli.ActionFunc {
-	return anywhere(action)
+	return anywhere(func(u user) error {
+		if paired, _, _ := remote.HasRole(u.paths); paired {
+			return fmt.Errorf(`this machine is a paired host, whose sounds and settings live on the laptop; run "%s" there`, u.Command.HelpName)
+		}
+		return action(u)
+	})
 }
+
+func (u user) ctx() context.Context { return u.Context.Context }
 
 // settings returns the settings in force, after warning about any that could not be used.
 func (u user) settings() config.Settings {

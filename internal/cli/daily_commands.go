@@ -1,0 +1,198 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"peon/audio/packs"
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/relay"
+	"peon/relay/history"
+	"peon/remote"
+)
+
+func dailyCommands() []*cli.Command {
+	return []*cli.Command{
+		statusCommand(),
+		{
+			Name: "test", Usage: "send an event along the real path, and report each output's result", ArgsUsage: "[CATEGORY]",
+			Description: "Examples:\n  peon test\n  peon test input.required",
+			Flags:       []cli.Flag{&cli.BoolFlag{Name: "link-only", Usage: "exit 0 if the relay recorded it, even if an output failed"}},
+			Action:      anywhere(sendTest),
+		},
+		{
+			Name: "history", Usage: "show recent events, with the reason for each silence",
+			Description: "Examples:\n  peon history\n  peon history --json --last 100",
+			Flags: []cli.Flag{
+				jsonFlag(),
+				&cli.IntFlag{Name: "last", Usage: "show the newest `N` events", DefaultText: "20, or all with --json"},
+				&cli.BoolFlag{Name: "all", Usage: "include tool calls and other events that never alert, as --json does"},
+			},
+			Action: anywhere(showHistory),
+		},
+		sessionsCommand(),
+		{Name: "focus", Usage: "bring forward the session that has waited longest", ArgsUsage: "[ID]", Action: onLaptop(focus)},
+		{
+			Name: "pause", Aliases: []string{"mute"}, Usage: "silence sound, banners and the phone", ArgsUsage: "[DURATION]",
+			Description: "On a paired host, only that host's events are silenced.\n\nExamples:\n  peon pause\n  peon pause 45m",
+			Action:      anywhere(pause),
+		},
+		{Name: "resume", Aliases: []string{"unmute"}, Usage: "end a pause", Action: anywhere(func(u user) error {
+			return u.setPause(config.Pause{})
+		})},
+		{Name: "toggle", Usage: "pause or resume", Action: anywhere(func(u user) error {
+			return u.setPause(config.Pause{On: !config.ReadPause(u.paths).Active(time.Now())})
+		})},
+		{Name: "volume", Usage: "print the volume, or set it from 0 to 1", ArgsUsage: "[VOLUME]", Action: onLaptop(volume)},
+		{Name: "away", Usage: "send alerts to the phone until you are back", Action: onLaptop(func(u user) error {
+			return u.setPresence(new(true), `You count as away until "peon back".`)
+		})},
+		{
+			Name: "back", Usage: "say that you are at the desk",
+			Flags: []cli.Flag{&cli.BoolFlag{Name: "auto", Usage: "only forget what you said, and let idle time decide"}},
+			Action: onLaptop(func(u user) error {
+				if u.Bool("auto") {
+					return u.setPresence(nil, "Idle time and the lock screen decide whether you are away.")
+				}
+				return u.setPresence(new(false), "You count as present, until this desktop is idle or locked.")
+			}),
+		},
+	}
+}
+
+func sendTest(u user) error {
+	category := event.TaskComplete
+	if u.Args().Present() {
+		var err error
+		if category, err = packs.ParseCategory(u.Args().First()); err != nil {
+			return err
+		}
+	}
+	result, took, err := remote.Test(u.ctx(), u.paths, category)
+	if err != nil {
+		return fmt.Errorf("the test did not get through: %w", err)
+	}
+	u.say("link:   ok, recorded as from %s in %d ms", result.Host, took.Milliseconds())
+	outcome := func(output, success string) string {
+		for _, failure := range result.Errors {
+			if reason, ok := strings.CutPrefix(failure, output+": "); ok {
+				return "FAILED: " + reason
+			}
+		}
+		return cmp.Or(success, "withheld: "+result.Reason)
+	}
+	var played, shown string
+	if result.Sound != "" {
+		played = "ok, played " + result.Sound
+	}
+	if result.Banner {
+		shown = "ok, shown"
+	}
+	u.say("sound:  %s\nbanner: %s", outcome("sound", played), outcome("banner", shown))
+	if len(result.Errors) > 0 && !u.Bool("link-only") {
+		return errors.New(`an output failed; "peon doctor" on the laptop says what mends it`)
+	}
+	return nil
+}
+
+func showHistory(u user) error {
+	last := u.Int("last")
+	switch {
+	case last < 0:
+		return errors.New("--last must not be negative")
+	case u.IsSet("last"):
+	case u.Bool("json"):
+		last = 3 * history.RowsPerFile
+	default:
+		last = 20
+	}
+	everything := u.Bool("json") || u.Bool("all")
+	rows, err := history.Select(u.paths, last, func(entry history.Entry) bool { return everything || !entry.Routine() })
+	if paired, _, _ := remote.HasRole(u.paths); paired && len(rows) == 0 {
+		return errors.New(`this machine is a paired host, whose events are recorded on the laptop; run "peon history" there`)
+	}
+	if err != nil || u.Bool("json") {
+		return errors.Join(err, sayEach(u, rows))
+	}
+	if len(rows) == 0 {
+		u.say(`No event yet; "peon test" sends one.`)
+		return nil
+	}
+	table := [][]string{{"TIME", "HOST", "PROJECT", "AGENT", "EVENT", "OUTCOME"}}
+	for _, row := range rows {
+		layout := time.TimeOnly
+		if time.Since(row.Time) > 12*time.Hour {
+			layout = "Jan 2 15:04"
+		}
+		table = append(table, []string{row.Time.Local().Format(layout), row.Host, row.Project, row.Agent, row.Event, row.Outcome()})
+	}
+	return u.table(table)
+}
+
+func pause(u user) error {
+	pause := config.Pause{On: true}
+	if u.Args().Present() {
+		length, err := time.ParseDuration(u.Args().First())
+		if err != nil || length <= 0 {
+			return fmt.Errorf("%q is not a length of time; write it like 45m, 2h or 1h30m", u.Args().First())
+		}
+		pause.Until = time.Now().Add(length)
+	}
+	return u.setPause(pause)
+}
+
+func (u user) setPause(pause config.Pause) error {
+	if err := config.WritePause(u.paths, pause); err != nil {
+		return err
+	}
+	scope := ""
+	if paired, _, _ := remote.HasRole(u.paths); paired {
+		scope = " on this host"
+	}
+	switch {
+	case !pause.On:
+		u.say("peon: resumed%s", scope)
+	case pause.Until.IsZero():
+		u.say("peon: paused%s", scope)
+	default:
+		u.say("peon: paused%s until %s", scope, clockTime(pause.Until))
+	}
+	_ = u.relay().Refresh(u.ctx()) // so that hosts know before the lid closes; a relay that misses this reads the file itself
+	return nil
+}
+
+func clockTime(at time.Time) string {
+	if time.Until(at) > 12*time.Hour {
+		return at.Local().Format("Jan 2 15:04")
+	}
+	return at.Local().Format("15:04")
+}
+
+func volume(u user) error {
+	if u.Args().Present() {
+		level, err := strconv.ParseFloat(u.Args().First(), 64)
+		if err != nil || !(level >= 0 && level <= 1) {
+			return fmt.Errorf("the volume must be a number from 0 to 1, such as 0.5, not %q", u.Args().First())
+		}
+		if err := config.Set(u.paths, "volume", level); err != nil {
+			return err
+		}
+	}
+	u.say("peon: volume %g", u.settings().Volume)
+	return nil
+}
+
+func (u user) setPresence(away *bool, confirmation string) error {
+	err := relay.SetPresence(u.paths, away)
+	if err == nil {
+		u.say("%s", confirmation)
+	}
+	return err
+}

@@ -1,0 +1,248 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/urfave/cli/v2"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/internal/event"
+	"peon/internal/setup"
+	"peon/relay/provision"
+	"peon/remote"
+	"peon/transport"
+	"peon/transport/tunnel"
+)
+
+func hostCommands() []*cli.Command {
+	noPhone := func() cli.Flag {
+		return &cli.BoolFlag{Name: "no-phone", Usage: "keep the phone's secrets from this host"}
+	}
+	name := func() cli.Flag {
+		return &cli.StringFlag{Name: "name", Usage: "call the host `NAME`, replacing any host of that name"}
+	}
+	return []*cli.Command{
+		{Name: "hosts", Usage: "connect, list and remove the machines that your agents run on", Subcommands: []*cli.Command{
+			{
+				Name: "add", Usage: "set a host up from here, and keep a tunnel to it", ArgsUsage: "[TARGET] [DISTRO]",
+				Description: "Copies peon, pairs it, registers its agents' hooks and sends a test. Run it again to upgrade.\n\n" +
+					"Examples:\n  peon hosts add devbox\n  peon hosts add web --via 'docker exec -i web'\n  peon hosts add --wsl Ubuntu",
+				Flags: []cli.Flag{
+					&cli.StringFlag{Name: "ssh-config", Aliases: []string{"F"}, Usage: "use this ssh config `FILE`"},
+					&cli.StringFlag{Name: "via", Usage: "reach the host with this `COMMAND` instead of ssh"},
+					&cli.BoolFlag{Name: "wsl", Usage: "reach a WSL distribution, or the default one, with wsl.exe"},
+					&cli.StringFlag{Name: "binary", Usage: "copy this `FILE` as the host's peon"},
+					name(), noPhone(),
+				},
+				Action: anywhere(addHost),
+			},
+			{
+				Name: "invite", Usage: `print a token for "peon pair", good once and for ten minutes`,
+				Description: "Examples:\n  peon hosts invite\n  peon hosts invite | ssh devbox peon pair -\n" +
+					"  peon hosts invite --name web --folder ~/.peon-containers/web",
+				Flags: []cli.Flag{name(), noPhone(), &cli.StringFlag{
+					Name: "folder", Usage: "put the token and a socket in `DIR`, for a container to mount at " + transport.MountedFolder,
+				}},
+				Action: anywhere(inviteHost),
+			},
+			{Name: "list", Usage: "show each host's carrier, state, version, round trip and last event", Flags: []cli.Flag{jsonFlag()}, Action: anywhere(listHosts)},
+			{Name: "remove", Usage: `revoke a host, and undo "hosts add" on it`, ArgsUsage: "NAME", Action: anywhere(removeHost)},
+			{Name: "ssh-config", Usage: "print the lines for your own RemoteForward", ArgsUsage: "[HOST]", Action: anywhere(printSSHConfig)},
+		}},
+		{
+			Name: "pair", Usage: "make this machine a host of the laptop that gave the token", ArgsUsage: "TOKEN",
+			Description: "With - the token is read from standard input. PEON_RELAY_URL replaces the search for the relay.\n\n" +
+				"Examples:\n  peon pair peon1_…\n  peon pair - < token",
+			Action: anywhere(pair),
+		},
+		{
+			Name: "unpair", Usage: "make this host forget one laptop, or all", ArgsUsage: "[RELAY]",
+			Flags:  []cli.Flag{&cli.BoolFlag{Name: "check", Usage: "change nothing; exit 0 if this machine is paired"}},
+			Action: anywhere(unpair),
+		},
+	}
+}
+
+func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print one JSON object a line"} }
+
+func addHost(u user) error {
+	route, err := routeOf(u.Args().Slice(), u.String("via"), u.Bool("wsl"))
+	if err != nil {
+		return err
+	}
+	route.Name, route.SSHConfig = cmp.Or(u.String("name"), route.Name), u.paths.Expand(u.String("ssh-config"))
+	ctx, cancel := interruptible(u.Context)
+	defer cancel()
+	job := provision.Job{
+		Paths: u.paths, Route: route, Binary: u.String("binary"), NoPhone: u.Bool("no-phone"), KeepTerms: !u.IsSet("no-phone"),
+		Interactive: isTerminal(os.Stdin), Progress: u.App.Writer,
+	}
+	name, err := job.Add(ctx)
+	if err == nil {
+		u.say("%s is connected, and stays so while the relay runs. Agents that are running there need a restart.", name)
+	}
+	return err
+}
+
+// routeOf reads the three forms of "hosts add": TARGET, NAME --via COMMAND, and [NAME] --wsl [DISTRO].
+func routeOf(args []string, via string, wsl bool) (route transport.Route, err error) {
+	switch {
+	case wsl && via == "":
+		route = transport.Route{Name: "wsl", Command: []string{"wsl.exe", "--exec"}}
+		if len(args) > 0 {
+			route.Name, route.Command = transport.HostName(args[0]), []string{"wsl.exe", "--distribution", args[len(args)-1], "--exec"}
+		}
+	case wsl || len(args) != 1 || args[0] == "":
+		err = errors.New("give TARGET, or NAME --via COMMAND, or --wsl [DISTRO]")
+	case via != "":
+		route.Name = args[0]
+		if route.Command, err = shellquote.Split(via); err != nil || len(route.Command) == 0 {
+			err = fmt.Errorf("--via %q is not a command; check its quotes", via)
+		}
+	default:
+		route.Target = args[0]
+	}
+	return route, err
+}
+
+func inviteHost(u user) error {
+	terms := transport.Terms{Name: u.String("name"), NoPhone: u.Bool("no-phone")}
+	if terms.Name = transport.HostName(terms.Name); strings.EqualFold(terms.Name, transport.LocalName) {
+		return errors.New(`"local" is this machine's own name; give another with --name`)
+	}
+	if folder := u.String("folder"); folder != "" {
+		if terms.Name == "" {
+			return errors.New("--folder needs --name, so that a rebuilt container replaces the one before")
+		}
+		return u.relay().ShareFolder(u.ctx(), u.paths.Expand(folder), terms)
+	}
+	token, err := u.relay().Invite(terms)
+	if err != nil {
+		return err
+	}
+	u.say("%s", token)
+	if _, err := u.relay().Info(u.ctx()); err != nil {
+		u.warn("%v", err)
+	} else if isTerminal(os.Stdout) {
+		u.warn(`on the host, within ten minutes: peon pair TOKEN && peon install`)
+	}
+	return nil
+}
+
+func listHosts(u user) error {
+	hosts, err := u.relay().Hosts(u.ctx())
+	if err != nil || u.Bool("json") {
+		return errors.Join(err, sayEach(u, hosts))
+	}
+	if len(hosts) == 0 {
+		u.say(`No host is paired yet; "peon hosts add NAME" connects one.`)
+		return nil
+	}
+	rows := [][]string{{"NAME", "CARRIER", "VERSION", "ROUND TRIP", "LAST EVENT", "STATE"}}
+	for _, host := range hosts {
+		roundTrip := "-"
+		if host.Connected {
+			roundTrip = fmt.Sprintf("%.1f ms", host.RoundTripMS)
+		}
+		rows = append(rows, []string{host.Name, cmp.Or(host.Carrier, "-"), cmp.Or(host.Release, "-"), roundTrip, ago(host.LastEvent), host.State})
+	}
+	return u.table(rows)
+}
+
+func sayEach[T any](u user, values []T) error {
+	for _, value := range values {
+		if err := u.sayJSON(value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ago(at time.Time) string {
+	if at.IsZero() {
+		return "never"
+	}
+	return event.Span(time.Since(at)) + " ago"
+}
+
+func removeHost(u user) error {
+	name := u.Args().First()
+	job := provision.Job{Paths: u.paths, Route: transport.Route{Name: name}, Interactive: isTerminal(os.Stdin), Progress: u.App.Writer}
+	removal, err := job.Remove(u.ctx())
+	if err != nil {
+		return err
+	}
+	u.say("%s is removed, and its key is refused from now on.", name)
+	if removal.Left != nil {
+		u.warn(`peon could not be taken off it (%v); run "peon uninstall" there`, removal.Left)
+	}
+	if removal.HadPhone {
+		u.say(`It had your phone's secrets. If you no longer trust it, change the topic: "peon mobile ntfy" makes a new one.`)
+	}
+	return nil
+}
+
+func printSSHConfig(u user) error {
+	role, err := config.LoadRole(u.paths)
+	if err != nil {
+		return err
+	}
+	port, bind := fmt.Sprint(cmp.Or(role.Listen.Port, transport.DefaultPort)), role.Listen.Bind
+	if bind == "" || net.ParseIP(bind).IsUnspecified() {
+		bind = "127.0.0.1"
+	}
+	u.say("Host %s\n    RemoteForward 127.0.0.1:%s %s", cmp.Or(event.Line(u.Args().First(), event.MaxName), "devbox"), port, net.JoinHostPort(bind, port))
+	return nil
+}
+
+func pair(u user) error {
+	token := u.Args().First()
+	if token == "-" {
+		line, _ := bufio.NewReader(io.LimitReader(u.App.Reader, 2*transport.MaxToken)).ReadBytes('\n')
+		text, _ := disk.Text(line)
+		token = string(text)
+	}
+	pairing, err := setup.Pair(u.ctx(), u.paths, token)
+	if err == nil {
+		u.say("Paired with %s, which calls this host %s.", event.Line(pairing.RelayName, event.MaxName), event.Line(pairing.Name, event.MaxName))
+	}
+	return err
+}
+
+func unpair(u user) error {
+	if u.Bool("check") {
+		paired, _, err := remote.HasRole(u.paths)
+		if err == nil && !paired {
+			return exitCode(1)
+		}
+		return err
+	}
+	left, err := setup.Unpair(u.ctx(), u.paths, u.Args().First())
+	if err == nil {
+		u.say("This host now has %s.", event.Count(left, "relay"))
+	}
+	return err
+}
+
+func serveTunnel(u user) error {
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, cancel := signal.NotifyContext(u.ctx(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer cancel()
+	return tunnel.ServeFarEnd(ctx, u.paths, transport.Fingerprint(u.Args().First()), os.Stdin, os.Stdout, func() {
+		if paired, _, _ := remote.HasRole(u.paths); paired {
+			_ = remote.Redial(ctx, u.paths) // without this, the forwarder finds the socket on its next try
+		}
+	})
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/urfave/cli/v2"
+
+	"peon/internal/config"
+	"peon/internal/logs"
+	"peon/internal/trainer"
+	"peon/local"
+	"peon/relay"
+	"peon/remote"
+	"peon/transport"
+	"peon/transport/tunnel"
+)
+
+func relayCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "relay",
+		Usage: "run the laptop's side, which plays sounds and shows banners",
+		Description: "Examples:\n  peon relay --daemon\n  peon relay --daemon --containers\n" +
+			"  peon relay --install-service\n  peon relay --status",
+		Flags: []cli.Flag{
+			&cli.IntFlag{Name: "port", Value: transport.DefaultPort, EnvVars: []string{"PEON_RELAY_PORT"}, Usage: "listen on this `PORT`"},
+			&cli.StringFlag{Name: "bind", Value: "127.0.0.1", EnvVars: []string{"PEON_RELAY_BIND"}, Usage: "listen on this `ADDRESS`"},
+			&cli.BoolFlag{Name: "daemon", Usage: "run in the background, and return once it serves"},
+			&cli.BoolFlag{Name: "stop", Usage: "stop the running relay"},
+			&cli.BoolFlag{Name: "status", Usage: "exit 0 if a relay is running, and 1 if not"},
+			&cli.BoolFlag{Name: "legacy", Usage: "also serve peon-ping's and claude-notifier's unauthenticated routes"},
+			&cli.BoolFlag{Name: "containers", Usage: "also listen and advertise on container bridges"},
+			&cli.BoolFlag{Name: "install-service", Usage: "start the relay at login, with these flags"},
+			&cli.BoolFlag{Name: "uninstall-service", Usage: "no longer start it at login"},
+			&cli.StringFlag{Name: "peon-dir", Usage: "take config.json and packs from `DIR`, as CLAUDE_PEON_DIR does"},
+		},
+		Before: func(c *cli.Context) error {
+			if dir := c.String("peon-dir"); dir != "" {
+				return config.UseDataDir(dir)
+			}
+			return nil
+		},
+		Action: anywhere(runRelay),
+	}
+}
+
+func (u user) relay() relay.Client { return relay.Client{Paths: u.paths} }
+
+func runRelay(u user) error {
+	at := config.Listen{Port: u.Int("port"), Bind: u.String("bind"), Legacy: u.Bool("legacy"), Containers: u.Bool("containers")}
+	if at.Port < 1 || at.Port > 65535 {
+		return fmt.Errorf("the port must be from 1 to 65535, not %d", at.Port)
+	}
+	run, chosen := serveRelay, ""
+	for flag, action := range map[string]func(user, config.Listen) error{
+		"daemon": startDaemon, "stop": stopRelay, "status": relayStatus,
+		"install-service": installService, "uninstall-service": uninstallService,
+	} {
+		if u.Bool(flag) && chosen != "" {
+			return fmt.Errorf("give only one of --%s and --%s", min(flag, chosen), max(flag, chosen))
+		} else if u.Bool(flag) {
+			run, chosen = action, flag
+		}
+	}
+	return run(u, at)
+}
+
+func serveRelay(u user, at config.Listen) error {
+	ctx, cancel := interruptible(u.Context)
+	defer cancel()
+	_, running, err := u.relay().MakeWay(ctx, at, func(info relay.Info) bool { return !info.Woken })
+	if running {
+		return relay.ErrRunning
+	}
+	if err == nil {
+		err = relay.Serve(ctx, relay.Launch{Paths: u.paths, Listen: at, Ready: func(address string) {
+			u.say("peon: the relay listens on %s; Ctrl-C stops it", address)
+		}})
+	}
+	if err != nil {
+		log := logs.Open(u.paths).Logger("relay")
+		log.Error().Msg(relay.StartFailure + ": " + err.Error())
+	}
+	return err
+}
+
+func startDaemon(u user, at config.Listen) error {
+	u.settings()
+	info, wasRunning, err := u.relay().Daemon(u.ctx(), at)
+	if err == nil && wasRunning {
+		u.say("peon: the relay is already running on %s (pid %d)", info.Address, info.PID)
+	} else if err == nil {
+		u.say("peon: the relay listens on %s (pid %d)", info.Address, info.PID)
+	}
+	return err
+}
+
+func stopRelay(u user, _ config.Listen) error {
+	err := u.relay().Stop(u.ctx())
+	if errors.Is(err, relay.ErrNotRunning) {
+		u.say("peon: the relay was not running")
+		return nil
+	} else if err == nil {
+		u.say("peon: the relay has stopped")
+	}
+	return err
+}
+
+func relayStatus(u user, _ config.Listen) error {
+	info, err := u.relay().Info(u.ctx())
+	if errors.Is(err, relay.ErrNotRunning) {
+		u.say("peon: the relay is not running")
+		return exitCode(1)
+	} else if err == nil {
+		u.say("peon: the relay is running on %s (pid %d)", info.Address, info.PID)
+	}
+	return err
+}
+
+func installService(u user, at config.Listen) error {
+	binary, err := config.StableBinary()
+	if err != nil {
+		return err
+	}
+	if _, _, err := u.relay().MakeWay(u.ctx(), at, func(relay.Info) bool { return false }); err != nil {
+		return err
+	}
+	where, err := local.InstallService(u.ctx(), u.paths, append([]string{binary, "relay"}, relay.Flags(at)...))
+	if err == nil {
+		u.say("peon: the relay now starts at login (%s)", where)
+	}
+	return err
+}
+
+func uninstallService(u user, _ config.Listen) error {
+	removed, err := local.UninstallService(u.ctx(), u.paths)
+	if err == nil && removed {
+		u.say("peon: the relay no longer starts at login")
+	} else if err == nil {
+		u.say("peon: the relay was not set to start at login")
+	}
+	return err
+}
+
+// announceTrainer plays a trainer's occasion through the relay's queue. The count is already saved, so failing to is no error.
+func (u user) announceTrainer(reminder trainer.Reminder) {
+	if _, err := u.relay().Announce(u.ctx(), reminder); err != nil && !errors.Is(err, relay.ErrNotRunning) {
+		u.warn("%v", err)
+	}
+}
+
+// internalCommands are the ones that peon runs for itself.
+func internalCommands() []*cli.Command {
+	return []*cli.Command{
+		{Name: remote.WakeCommand, Hidden: true, Action: anywhere(func(u user) error {
+			ctx, cancel := interruptible(u.Context)
+			defer cancel()
+			return relay.Wake(ctx, u.paths)
+		})},
+		{Name: tunnel.Command, Hidden: true, ArgsUsage: "RELAY", Action: anywhere(serveTunnel)},
+	}
+}

@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/setup"
+	"peon/internal/version"
+	"peon/remote/agents"
+)
+
+func setupCommands() []*cli.Command {
+	scope := func(more ...cli.Flag) []cli.Flag {
+		return append([]cli.Flag{
+			&cli.BoolFlag{Name: "dry-run", Usage: "say what would change, and change nothing"},
+			&cli.BoolFlag{Name: "project", Usage: "act on the project in this directory, not on the whole user"},
+		}, more...)
+	}
+	return []*cli.Command{
+		{
+			Name: "install", Usage: "register peon's hook with the agents on this machine", ArgsUsage: "[AGENT...]",
+			Description: "An unpaired machine becomes a laptop, and plays for itself. peon-ping's hooks are replaced.\n\n" +
+				"Examples:\n  peon install\n  peon install --dry-run\n  peon install --project claude",
+			Flags:  scope(&cli.BoolFlag{Name: "host", Usage: "this machine will be paired later, so do not make it a laptop"}),
+			Action: anywhere(install),
+		},
+		{
+			Name: "uninstall", Usage: "remove the hooks, put peon-ping's back, and stop whatever runs", ArgsUsage: "[AGENT...]",
+			Description: "Examples:\n  peon uninstall\n  peon uninstall codex\n  peon uninstall --purge",
+			Flags:       scope(&cli.BoolFlag{Name: "purge", Usage: "also delete packs, settings, keys and history"}),
+			Action:      anywhere(uninstall),
+		},
+		relayCommand(),
+		{
+			Name: "hook", Usage: "take one event from an agent (agents run this)", ArgsUsage: "[AGENT [EVENT]]",
+			Description: "Reads one JSON object, prints nothing and always exits 0. Problems go to \"peon logs\".\n\n" +
+				"Example:\n  echo '{\"hook_event_name\":\"Stop\",\"session_id\":\"1\"}' | peon hook --wait claude",
+			Flags: []cli.Flag{&cli.BoolFlag{Name: "wait", Usage: "return once the relay has recorded the event, or after 10 s"}},
+		},
+		{Name: "version", Usage: "print the version", Action: func(c *cli.Context) error {
+			fmt.Fprintf(c.App.Writer, "peon %s %s/%s\n", version.Number, runtime.GOOS, runtime.GOARCH)
+			return nil
+		}},
+	}
+}
+
+func (u user) agentSetup() (s agents.Setup, err error) {
+	s = agents.Setup{Paths: u.paths, Only: u.Args().Slice(), DryRun: u.Bool("dry-run")}
+	if u.paths.Home == "" {
+		return s, errors.New("the agents' settings are under the home folder, and there is none; set HOME")
+	}
+	if u.Bool("project") {
+		s.Project, err = filepath.Abs(".")
+	}
+	return s, err
+}
+
+func install(u user) error {
+	s, err := u.agentSetup()
+	if err != nil {
+		return err
+	}
+	if s.Binary, err = config.StableBinary(); err != nil {
+		return err
+	}
+	u.settings()
+	outcome, err := setup.Install(u.ctx(), s, u.Bool("host"))
+	if len(outcome.Agents) == 0 && err == nil {
+		u.say(`No agent's config folder is here yet. Start your agent once and run "peon install" again, or name it: "peon install claude".`)
+	}
+	if err = errors.Join(err, u.reportAgents(outcome, "registered in", "would be registered in", "already registered in")); err != nil {
+		return err
+	}
+	if outcome.Laptop && !s.DryRun {
+		u.say(`This machine plays for itself; "peon test" tries it. Agents that are running need a restart.`)
+	}
+	return nil
+}
+
+func uninstall(u user) error {
+	s, err := u.agentSetup()
+	if err != nil {
+		return err
+	}
+	outcome, err := setup.Uninstall(u.ctx(), s, u.Bool("purge"))
+	return errors.Join(err, u.reportAgents(outcome, "removed from", "would be removed from", ""))
+}
+
+func (u user) reportAgents(outcome setup.Outcome, done, planned, unchanged string) error {
+	var failed []error
+	if u.Bool("dry-run") {
+		done = planned
+	}
+	for _, result := range outcome.Agents {
+		label, files := event.AgentLabel(result.Agent), strings.Join(result.Files, ", ")
+		switch {
+		case result.Err != nil:
+			failed = append(failed, fmt.Errorf("%s: %w", label, result.Err))
+		case result.Changed:
+			u.say("%s: %s %s", label, done, files)
+		case unchanged != "" && files != "":
+			u.say("%s: %s %s", label, unchanged, files)
+		case len(result.Notes) > 0:
+			u.say("%s:", label)
+		}
+		for _, note := range result.Notes {
+			u.say("  %s", note)
+		}
+	}
+	for _, note := range outcome.Notes {
+		u.say("%s", note)
+	}
+	return errors.Join(failed...)
+}

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"peon/audio/packs"
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/version"
+	"peon/remote"
+	"peon/remote/agents"
+	"peon/transport"
+)
+
+func statusCommand() *cli.Command {
+	return &cli.Command{
+		Name: "status", Usage: "show whether alerts get through, and what is wrong if they do not",
+		Flags:  []cli.Flag{&cli.BoolFlag{Name: "verbose", Usage: "also show files, categories and agents"}},
+		Action: anywhere(showStatus),
+	}
+}
+
+type statusLines [][]string
+
+func (s *statusLines) add(name, format string, args ...any) {
+	*s = append(*s, []string{name + ":", event.Line(fmt.Sprintf(format, args...), event.MaxPath)})
+}
+
+func showStatus(u user) error {
+	// Scripts written for peon-ping read this line.
+	pause, state := config.ReadPause(u.paths), "active"
+	if pause.Active(time.Now()) {
+		state = "paused"
+	}
+	u.say("peon-ping: %s", state)
+
+	pairings, err := transport.LoadPairings(u.paths)
+	if err != nil {
+		return err
+	}
+	var lines statusLines
+	if pause.Active(time.Now()) && !pause.Until.IsZero() {
+		lines.add("paused", "until %s", clockTime(pause.Until))
+	}
+	origin, originErr := remote.ReadStatus(u.ctx(), u.paths)
+	if len(pairings) > 0 {
+		lines.addHost(pairings, origin)
+	} else {
+		lines.addLaptop(u)
+	}
+	switch {
+	case originErr != nil:
+		lines.add("spool", "%v", originErr)
+	case origin.Waiting+origin.Dropped > 0 || len(pairings) > 0:
+		lines.add("spool", "%d waiting, %d dropped", origin.Waiting, origin.Dropped)
+	}
+	if origin.Problem != "" {
+		lines.add("spool", "held in memory: %s", origin.Problem)
+	}
+	if agents.Muted(u.paths.Home) {
+		lines.add("muted", "by ~/.claude/hooks/claude-notifier-muted; delete it to hear this machine")
+	}
+	if u.Bool("verbose") {
+		lines.addDetails(u, origin)
+	}
+	return u.table(lines)
+}
+
+func (s *statusLines) addHost(pairings []transport.Pairing, origin remote.Status) {
+	s.add("role", "paired host")
+	for _, pairing := range pairings {
+		link, state := origin.Links[pairing.Relay], "idle; the next event connects"
+		switch {
+		case pairing.Revoked:
+			state = transport.ErrRevoked.Error()
+		case link.Linked:
+			state = "connected through " + link.Address
+		case link.Problem != "":
+			state = "not connected: " + link.Problem
+		}
+		if pairing.Pause.Active(time.Now()) {
+			state += " (paused there)"
+		}
+		s.add("relay", "%s (%s), as %s: %s", pairing.RelayName, pairing.Relay.Short(), pairing.Name, state)
+	}
+}
+
+func (s *statusLines) addLaptop(u user) {
+	loaded := config.Load(u.paths)
+	_, laptop, _ := remote.HasRole(u.paths)
+	info, err := u.relay().Check(u.ctx())
+	switch {
+	case err == nil:
+		s.add("relay", "running on %s (pid %d)", info.Address, info.PID)
+		s.add("sound", "%s", cmp.Or(info.Problems["sound"], onOrOff(loaded.Enabled, "ok")))
+		s.add("banners", "%s", cmp.Or(info.Problems["banner"], onOrOff(loaded.DesktopNotifications, "ok")))
+	case laptop:
+		s.add("relay", "%v, or let the next hook do so", err)
+	default:
+		s.add("role", "%v", remote.ErrNoRole)
+	}
+	if info.Outdated {
+		s.add("upgrade", `the binary has been replaced; "peon relay --daemon" restarts the relay with it`)
+	}
+	pack := loaded.DefaultPack
+	if _, err := packs.NewLibrary(u.paths.Packs()).Open(pack); err != nil && pack == config.Defaults().DefaultPack {
+		pack = packs.Builtin
+	} else if err != nil && pack != packs.Folders {
+		pack += " (not installed, so another plays)"
+	}
+	s.add("pack", "%s, at volume %g", pack, loaded.Volume)
+	if hosts, err := u.relay().Hosts(u.ctx()); err == nil && len(hosts) > 0 {
+		connected := 0
+		for _, host := range hosts {
+			if host.Connected {
+				connected++
+			}
+		}
+		s.add("hosts", "%d paired, %d connected", len(hosts), connected)
+	}
+	if loaded.Mobile.On() && info.AwayWhy != "" {
+		s.add("phone", "%s, when %s; you count as %s (%s)", loaded.Mobile.Service, loaded.Mobile.When,
+			map[bool]string{true: "away", false: "present"}[info.Away], info.AwayWhy)
+	}
+	for _, part := range slices.Sorted(maps.Keys(info.Problems)) {
+		if part != "sound" && part != "banner" {
+			s.add(part, "%s", info.Problems[part])
+		}
+	}
+	for _, err := range loaded.Errors {
+		s.add("config", "%v", err)
+	}
+	for _, warning := range loaded.Warnings {
+		s.add("config", "%s", warning)
+	}
+}
+
+func onOrOff(on bool, word string) string {
+	if on {
+		return word
+	}
+	return "off"
+}
+
+func (s *statusLines) addDetails(u user, origin remote.Status) {
+	s.add("version", "%s", version.Number)
+	s.add("settings", "%s", u.paths.Config())
+	s.add("state", "%s", u.paths.State)
+	if paired, _, _ := remote.HasRole(u.paths); !paired {
+		settings := config.Load(u.paths)
+		for _, category := range event.Categories {
+			s.add(string(category), "%s", onOrOff(settings.CategoryOn(category), "on"))
+		}
+	}
+	for _, agent := range agents.Inspect(agents.Setup{Paths: u.paths}) {
+		if agent.Registered {
+			s.add(agent.Agent, "registered; last fired %s", ago(origin.Fired[agent.Agent]))
+		} else if agent.Present {
+			s.add(agent.Agent, "not registered")
+		}
+	}
+}

@@ -1,0 +1,179 @@
+// Package setup gives a machine its role and takes it away again: installing, pairing and uninstalling.
+package setup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"peon/audio/packs"
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/internal/statedir"
+	"peon/local"
+	"peon/relay"
+	"peon/remote"
+	"peon/remote/agents"
+	"peon/transport"
+)
+
+// An Outcome is what was done, or would be in a dry run.
+type Outcome struct {
+	Agents []agents.Result
+	Notes  []string
+	Laptop bool
+}
+
+func (o *Outcome) note(format string, args ...any) {
+	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
+}
+
+// Install registers the agents' hooks. An unpaired machine becomes a laptop, unless it is said to be a host.
+func Install(ctx context.Context, s agents.Setup, asHost bool) (out Outcome, err error) {
+	pairings, err := transport.LoadPairings(s.Paths)
+	if err != nil {
+		return out, err
+	}
+	settings := config.Load(s.Paths).Settings
+	out.Laptop = len(pairings) == 0 && !asHost
+	if out.Laptop {
+		library := packs.NewLibrary(s.Paths.Packs())
+		library.SetFolders(packs.FoldersDir(settings.SoundFolders, s.Paths.Home))
+		s.ExtraEvents = relay.FolderEvents(library, settings)
+	}
+	for _, pairing := range pairings {
+		s.ExtraEvents = append(s.ExtraEvents, pairing.Settings.FolderEvents...)
+	}
+	if out.Laptop && !s.DryRun {
+		if err := config.UpdateRole(s.Paths, func(role *config.Role) { role.Laptop = true }); err != nil {
+			return out, err
+		}
+		_ = remote.Stop(ctx, s.Paths) // one that runs alone would hear the hooks, and they would start no relay
+	}
+	out.Agents = agents.Install(s)
+	if out.Laptop {
+		err = out.adoptPeonPing(s, settings)
+	}
+	return out, err
+}
+
+// adoptPeonPing keeps peon-ping's remotes working, but only for someone who had any.
+func (o *Outcome) adoptPeonPing(s agents.Setup, settings config.Settings) error {
+	if slices.ContainsFunc(o.Agents, func(r agents.Result) bool { return r.ReplacedPeonPing }) {
+		o.note("Your settings and packs stay in %s. If your shell has an alias named peon, remove it.", s.Paths.Data)
+	}
+	used := slices.ContainsFunc([]string{".relay.pid", ".relay.log", ".remote_state.json"}, func(name string) bool {
+		return disk.Exists(filepath.Join(s.Paths.Data, name))
+	})
+	if !used || settings.LegacyRelay || config.IsSet(s.Paths, "legacy_relay") {
+		return nil
+	}
+	o.note(`peon-ping's relay was in use, so legacy_relay is now on and your remotes keep working. Those routes trust anyone on the port: once each host has had "peon hosts add", run "peon config set legacy_relay false".`)
+	if pid, err := os.ReadFile(filepath.Join(s.Paths.Data, ".relay.pid")); err == nil {
+		o.note(`If peon-ping's relay (pid %.10s) still runs, end it to free the port, then run "peon relay --daemon".`, strings.TrimSpace(string(pid)))
+	}
+	if s.DryRun {
+		return nil
+	}
+	return config.Set(s.Paths, "legacy_relay", true)
+}
+
+// Uninstall removes the hooks. Unless it is limited to a project or to some agents, it also leaves nothing running or
+// set to start. With purge, it deletes peon's files too.
+func Uninstall(ctx context.Context, s agents.Setup, purge bool) (out Outcome, err error) {
+	partial := s.Project != "" || len(s.Only) > 0
+	if partial && purge {
+		return out, errors.New("--purge removes everything, so it cannot be limited to a project or an agent")
+	}
+	out.Agents = agents.Uninstall(s)
+	if partial || s.DryRun {
+		return out, nil
+	}
+	removed, err := local.UninstallService(ctx, s.Paths)
+	if removed {
+		out.note("The relay no longer starts at login.")
+	}
+	if disk.Exists(s.Paths.State) {
+		err = errors.Join(err, config.UpdateRole(s.Paths, func(role *config.Role) { role.Laptop = false }))
+	}
+	if stopErr := (relay.Client{Paths: s.Paths}).Stop(ctx); stopErr == nil {
+		out.note("The relay has stopped.")
+	} else if !errors.Is(stopErr, relay.ErrNotRunning) {
+		err = errors.Join(err, stopErr)
+	}
+	err = errors.Join(err, remote.Stop(ctx, s.Paths))
+	if failed := slices.ContainsFunc(out.Agents, func(r agents.Result) bool { return r.Err != nil }); purge && err == nil && !failed {
+		return out, out.purge(s.Paths)
+	}
+	out.note(`Packs, settings, keys and history are kept; "peon uninstall --purge" deletes them.`)
+	return out, err
+}
+
+// purge deletes only what is known to be peon's, since PEON_HOME may be any folder.
+func (o *Outcome) purge(paths config.Paths) error {
+	doomed := []string{paths.State, statedir.Sockets(paths.State)}
+	if disk.Exists(filepath.Join(paths.Data, "peon.sh")) {
+		o.note("%s belongs to peon-ping, so its packs and settings are kept.", paths.Data)
+	} else {
+		doomed = append(doomed, paths.Config(), paths.Packs(), paths.PauseFile(), filepath.Join(paths.Data, "trainer"))
+	}
+	var err error
+	for _, path := range doomed {
+		err = errors.Join(err, os.RemoveAll(path))
+	}
+	os.Remove(paths.Data)
+	if err == nil {
+		o.note("peon's files are deleted. Remove the binary as you installed it.")
+	}
+	return err
+}
+
+// Pair makes this machine a host of the token's relay.
+func Pair(ctx context.Context, paths config.Paths, text string) (transport.Pairing, error) {
+	token, err := transport.ParseToken(text)
+	if err != nil {
+		return transport.Pairing{}, err
+	}
+	stated, err := transport.StatedAddress(os.Getenv)
+	if err != nil {
+		return transport.Pairing{}, err
+	}
+	if self, err := transport.LoadIdentity(paths); err != nil {
+		return transport.Pairing{}, err
+	} else if self.Fingerprint == token.Relay {
+		return transport.Pairing{}, errors.New(`this token is from this machine's own relay; run "peon pair" on the other machine`)
+	}
+	// Installing before pairing makes a laptop of a host, whose relay then holds the port that ssh should forward.
+	own := relay.Client{Paths: paths}
+	if info, err := own.Info(ctx); err == nil && info.Woken {
+		if hosts, err := own.Hosts(ctx); err == nil && len(hosts) == 0 {
+			_ = own.Stop(ctx)
+		}
+	}
+	pairing, err := transport.Pair(ctx, paths, token, stated)
+	if err != nil {
+		return pairing, err
+	}
+	return pairing, remote.Redial(ctx, paths)
+}
+
+// Unpair forgets the relays whose key or name is which, or all if it is empty, and returns how many are left.
+func Unpair(ctx context.Context, paths config.Paths, which string) (left int, err error) {
+	found := which == ""
+	left, err = transport.Unpair(paths, func(p transport.Pairing) bool {
+		named := which == "" || p.RelayName == which || string(p.Relay) == which || p.Relay.Short() == which
+		found = found || named
+		return named
+	})
+	if err == nil && !found {
+		return left, fmt.Errorf(`this host has no relay called %q; "peon status" lists them`, which)
+	}
+	if err == nil && remote.Stop(ctx, paths) != nil || left > 0 {
+		err = remote.Redial(ctx, paths)
+	}
+	return left, err
+}
