@@ -242,7 +242,7 @@ func (u user) forEachPack(names []string, action func(name string) error) (resul
 }
 
 func checkPack(u user) error {
-	report, err := packs.Check(u.Context.Context, u.paths.Expand(u.Args().First()))
+	report, err := packs.Check(u.ctx(), u.paths.Expand(u.Args().First()))
 	if err != nil {
 		return err
 	}

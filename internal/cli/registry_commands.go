@@ -55,7 +55,7 @@ func registryOf(settings config.Settings) packs.Registry {
 
 // index returns the registry's packs in the languages of --lang.
 func (u user) index(settings config.Settings) (packs.Index, error) {
-	index, err := registryOf(settings).Index(u.Context.Context)
+	index, err := registryOf(settings).Index(u.ctx())
 	return index.InLanguages(commaList(u.String("lang"))), err
 }
 

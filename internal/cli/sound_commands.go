@@ -139,7 +139,7 @@ func enableSound(u user) error {
 }
 
 func listDevices(u user) error {
-	devices, err := audio.Devices(u.Context.Context)
+	devices, err := audio.Devices(u.ctx())
 	if err != nil {
 		return err
 	}

@@ -73,6 +73,7 @@ func logReps(u user) error {
 		return err
 	}
 	u.say("%s\n%s", reminder.Progress, reminder.Words)
+	u.announceTrainer(reminder)
 	return nil
 }
 
