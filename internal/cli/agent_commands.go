@@ -56,7 +56,7 @@ func (u user) submit(report event.Report, wait bool) error {
 	if err := u.needRole(); err != nil {
 		return err
 	}
-	_, err := remote.Submit(u.Context.Context, u.paths, report, wait)
+	_, err := remote.Submit(u.ctx(), u.paths, report, wait)
 	return err
 }
 

@@ -2,10 +2,8 @@ package rig
 
 import (
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -15,14 +13,7 @@ type Agent struct {
 	Argv    []string // starts it in a terminal
 	Env     []string // to add to the machine's
 	Project string   // a git repository that it trusts
-	oneTurn []string
-}
-
-// OneTurn returns the command that gives the agent one prompt, without a terminal.
-func (a Agent) OneTurn(env []string, flags ...string) *exec.Cmd {
-	cmd := exec.Command(a.Argv[0], slices.Concat(a.Argv[1:], a.oneTurn, flags)...)
-	cmd.Env, cmd.Dir = slices.Concat(env, a.Env), a.Project
-	return cmd
+	OneTurn []string // more arguments, to give it one prompt without a terminal
 }
 
 // pinned finds a program that "npm ci --prefix tools" installed.
@@ -41,7 +32,7 @@ func (m *Model) SetUp(t testing.TB, id, home string) Agent {
 	t.Helper()
 	NeedIsolation(t)
 	Need(t, "git")
-	a := Agent{Project: filepath.Join(home, "myapp"), oneTurn: []string{"-p", "hi"}}
+	a := Agent{Project: filepath.Join(home, "myapp"), OneTurn: []string{"-p", "hi"}}
 	Run(t, Env(home), "git", "init", "-q", a.Project)
 	write := func(name, format string, args ...any) {
 		WriteFile(t, filepath.Join(home, name), fmt.Sprintf(format, args...))
@@ -57,7 +48,7 @@ func (m *Model) SetUp(t testing.TB, id, home string) Agent {
 		write(".claude.json", `{"hasCompletedOnboarding":true,"theme":"dark","customApiKeyResponses":{"approved":["dummy-key"],"rejected":[]},
 			"projects":{%q:{"hasTrustDialogAccepted":true}}}`, a.Project)
 	case "codex":
-		a.Argv, a.oneTurn = []string{pinned(t, "@openai/codex-PLATFORM/vendor/*/bin/codex")}, []string{"exec", "hi"}
+		a.Argv, a.OneTurn = []string{pinned(t, "@openai/codex-PLATFORM/vendor/*/bin/codex")}, []string{"exec", "hi"}
 		a.Env = []string{"MOCK_KEY=dummy"}
 		write(".codex/config.toml", `model = "mock-model"
 model_provider = "mock"
@@ -78,7 +69,7 @@ stream_max_retries = 0
 		write(".gemini/settings.json", `{"security":{"auth":{"selectedType":"gemini-api-key"}},"general":{"enableAutoUpdate":false},
 			"privacy":{"usageStatisticsEnabled":false},"telemetry":{"enabled":false}}`)
 	case "opencode":
-		a.Argv, a.oneTurn = []string{pinned(t, "opencode-PLATFORM/bin/opencode")}, []string{"run", "hi"}
+		a.Argv, a.OneTurn = []string{pinned(t, "opencode-PLATFORM/bin/opencode")}, []string{"run", "hi"}
 		a.Env = []string{
 			"OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "npm_config_offline=true",
