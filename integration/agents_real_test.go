@@ -150,7 +150,7 @@ func (s screen) prompt(text, answer string) {
 	s.pressUntil("Enter", answer+" on the screen", func() bool { return strings.Contains(s.text(), answer) })
 }
 
-func TestRealCodexAsksForTrustAndDoctorSeesItGiven(t *testing.T) {
+func TestRealCodexAsksForTrustAndPeonSeesItGiven(t *testing.T) {
 	t.Parallel()
 	w := newWorkplace(t, "codex", &rig.Model{})
 	trust := func() string {
