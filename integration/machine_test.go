@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"peon/internal/config"
 	"peon/internal/process"
@@ -20,6 +21,7 @@ import (
 	"peon/relay"
 	"peon/relay/history"
 	"peon/remote"
+	"peon/remote/hook"
 )
 
 // A machine is one user on one computer: a scratch home and a cleared environment.
@@ -258,5 +260,26 @@ func (m *machine) shutDown() {
 	}
 	if log := m.log(); m.t.Failed() && log != "" {
 		m.t.Logf("the log in %s ends:\n%s", m.home, log[max(0, len(log)-3000):])
+	}
+}
+
+// awaitRows returns the history once it has that many rows. It reads the file itself, so it is cheap to call often.
+func (m *machine) awaitRows(count int) (rows []history.Row) {
+	m.t.Helper()
+	rig.Eventually(m.t, fmt.Sprint(count, " rows"), func() bool {
+		rows, _ = history.Last(m.paths(), 3*history.RowsPerFile)
+		return len(rows) >= count
+	})
+	return rows
+}
+
+func hookCall(at time.Time, input string) hook.Call {
+	return hook.Call{ID: hook.NewCall().ID, Time: at, Payload: []byte(input)}
+}
+
+// wake does what a hook does once it has spooled its call.
+func (m *machine) wake() {
+	if !hook.Ring(m.paths().State) {
+		rig.StartCommand(m.t, m.command(remote.WakeCommand))
 	}
 }

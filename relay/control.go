@@ -5,10 +5,8 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"peon/audio"
 	"peon/internal/config"
 	"peon/internal/ipc"
 	"peon/internal/trainer"
@@ -101,14 +99,9 @@ func (d *daemon) info() Info {
 
 // check looks at the outputs now, in the relay's own environment, which may not be the asker's.
 func (d *daemon) check(ctx context.Context, _ ipc.None) (Info, error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
-	defer cancel()
 	settings, _ := d.current()
-	var checks sync.WaitGroup
-	checks.Go(func() { d.problems.set(problemSound, audio.Check(ctx, Output(*settings))) })
-	checks.Go(func() { d.problems.set(problemBanner, d.screen.Check(ctx)) })
+	d.inspectDesk(ctx, settings)
 	away, why := d.away(ctx, settings)
-	checks.Wait()
 	info := d.info()
 	info.Away, info.AwayWhy = away, why
 	return info, nil

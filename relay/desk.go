@@ -23,6 +23,8 @@ type Desk interface {
 	// Probe looks for the facts that are true in needed.
 	Probe(ctx context.Context, needed Facts, device string, terminal event.Terminal) Facts
 	Idle(ctx context.Context) (idle time.Duration, locked bool, err error)
+	// Inspect says what, if anything, would keep a sound or a banner from the person.
+	Inspect(ctx context.Context, output audio.Output) (sound, banner error)
 }
 
 // Facts are what can be found out about a desk.
@@ -36,6 +38,15 @@ type RealDesk struct {
 
 // Play queues a sound.
 func (d RealDesk) Play(_ string, job audio.Job) { d.Add(job) }
+
+// Inspect looks for the sound device and the banner service, and plays and shows nothing.
+func (d RealDesk) Inspect(ctx context.Context, output audio.Output) (sound, banner error) {
+	var checks sync.WaitGroup
+	checks.Go(func() { sound = audio.Check(ctx, output) })
+	checks.Go(func() { banner = d.Check(ctx) })
+	checks.Wait()
+	return sound, banner
+}
 
 // Idle asks the system about the person.
 func (RealDesk) Idle(ctx context.Context) (time.Duration, bool, error) { return local.Idle(ctx) }

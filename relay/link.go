@@ -127,6 +127,7 @@ func (r *Relay) methodsFor(key transport.Fingerprint) ipc.Methods {
 		transport.MethodPushResult: ipc.Handle(caller.pushResult),
 		transport.MethodPushClear:  ipc.Handle(caller.clearPush),
 		transport.MethodResult:     ipc.Handle(caller.result),
+		transport.MethodCheck:      ipc.Handle(r.checkOutputs),
 		transport.MethodCatalog:    ipc.Handle(r.catalog),
 		transport.MethodPlay:       ipc.Handle(caller.play),
 	}

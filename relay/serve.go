@@ -28,8 +28,8 @@ type Launch struct {
 	Listen config.Listen
 	// Woken says that a hook started it. It then plays for this machine even while its port is taken.
 	Woken bool
-	// Desk replaces this machine's speakers and screen.
-	Desk Desk
+	// WrapDesk, if set, stands between the relay and this machine's speakers and screen.
+	WrapDesk func(Desk) Desk
 	// Ready, if set, is told the address once the relay serves.
 	Ready func(address string)
 }
@@ -39,7 +39,6 @@ type daemon struct {
 	*Relay
 	launch  Launch
 	binary  process.Binary
-	screen  *local.Banners
 	legacy  legacyState
 	serving sync.WaitGroup
 	quit    context.CancelFunc
@@ -75,17 +74,18 @@ func Serve(ctx context.Context, launch Launch) error {
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stopOutputs()
-	log, sender, queue := logs.Open(paths), push.NewSender(paths.Stored("phone.json")), audio.NewQueue()
+	log, sender, queue := logs.Open(paths), push.NewSender(push.LedgerPath(paths)), audio.NewQueue()
 	started := make(chan struct{})
-	d.screen = local.NewBanners(func(key string) {
+	screen := local.NewBanners(func(key string) {
 		<-started
 		d.Clicked(key)
 	})
-	defer d.screen.Close()
-	if launch.Desk == nil {
-		launch.Desk = RealDesk{queue, d.screen}
+	defer screen.Close()
+	var desk Desk = RealDesk{queue, screen}
+	if launch.WrapDesk != nil {
+		desk = launch.WrapDesk(desk)
 	}
-	relay, err := Start(Options{Paths: paths, Log: log.Logger("relay"), Desk: launch.Desk, Phone: sender, OnSettings: log.Follow})
+	relay, err := Start(Options{Paths: paths, Log: log.Logger("relay"), Desk: desk, Phone: sender, OnSettings: log.Follow})
 	if err != nil {
 		return err
 	}
@@ -132,6 +132,9 @@ func (d *daemon) serve(ctx context.Context, port net.Listener, forwarder remote.
 		d.servePort(ctx, port)
 	}
 	d.tend(ctx)
+	if settings, _ := d.current(); settings.Mobile.On() {
+		d.serving.Go(func() { d.away(ctx, settings) }) // some desktops tell idle time only from the first time that they are asked
+	}
 	d.serving.Go(func() { ipc.Serve(ctx, control, d.controlMethods(ctx), nil) })
 	d.Log.Info().Str("address", address(d.launch.Listen)).Int("pid", os.Getpid()).Msg("started")
 	if d.launch.Ready != nil {

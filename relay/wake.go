@@ -31,7 +31,7 @@ func Wake(ctx context.Context, paths config.Paths) error {
 	var sending sync.WaitGroup
 	defer sending.Wait()
 	defer stop()
-	sender := push.NewSender(paths.Stored("phone.json"))
+	sender := push.NewSender(push.LedgerPath(paths))
 	sending.Go(func() { sender.Run(ctx) })
 	err := remote.Serve(ctx, remote.Options{Paths: paths, Log: log, Phone: sender, OnSettings: func(shared transport.Settings) {
 		settings := config.Load(paths).Settings

@@ -74,7 +74,7 @@ func (f *Forwarder) observe(ctx context.Context, call hook.Call, parsed parsedCa
 // judge applies the rules and stores their outcome as one change. It returns the entry, and what to write to the tab.
 func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 	now, report, key, settings := f.Now(), o.Report, rules.Key(o.Report), o.pairing.Settings.Rules
-	entry = f.nextEntry(now.Add(-max(0, time.Since(o.call.Time))))
+	entry = f.nextEntry(now.Add(-max(0, now.Sub(o.call.Time))))
 	inSession := report.Kind != event.Message && report.Kind != event.Test
 
 	var session rules.Session

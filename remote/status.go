@@ -3,11 +3,14 @@ package remote
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"time"
 
 	"peon/internal/config"
+	"peon/internal/disk"
 	"peon/internal/ipc"
 	"peon/remote/hook"
 	"peon/remote/internal/outbox"
@@ -73,4 +76,14 @@ func (f *Forwarder) status(context.Context, ipc.None) (Status, error) {
 		status.Links[p.Relay] = link
 	}
 	return status, nil
+}
+
+// CheckSpool returns why a hook could not write to the spool, or nil.
+func CheckSpool(paths config.Paths) error {
+	probe := filepath.Join(hook.SpoolDir(paths.State), ".check")
+	defer os.Remove(probe)
+	if err := disk.Write(probe, []byte("check"), disk.Private); err != nil {
+		return fmt.Errorf("the spool cannot be written: %w", err)
+	}
+	return nil
 }

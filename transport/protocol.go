@@ -56,6 +56,7 @@ const (
 	MethodResult     = "result"      // event id; returns a Result once the outputs have finished
 	MethodCatalog    = "catalog"     // CatalogQuery; returns a CatalogPage
 	MethodPlay       = "play"        // "pack/sound" keys; returns a Played for each
+	MethodCheck      = "check"       // returns Outputs
 	MethodFocus      = "focus"       // session key; selects its tmux pane and returns an event.Terminal
 )
 
@@ -145,6 +146,18 @@ type Result struct {
 	Banner bool     `json:"banner"`
 	Reason string   `json:"reason"`
 	Errors []string `json:"errors"`
+}
+
+// Outputs is how the laptop's side stands. An empty problem means that there is none.
+type Outputs struct {
+	SettingsProblem string `json:"settings_problem,omitempty"`
+	Pack            string `json:"pack"`
+	PackProblem     string `json:"pack_problem,omitempty"`
+	SoundOn         bool   `json:"sound_on"`
+	SoundProblem    string `json:"sound_problem,omitempty"`
+	BannersOn       bool   `json:"banners_on"`
+	BannerProblem   string `json:"banner_problem,omitempty"`
+	Paused          bool   `json:"paused,omitempty"`
 }
 
 // A CatalogQuery asks for the sounds of one pack, or of all, starting at Offset.

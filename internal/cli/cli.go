@@ -42,16 +42,19 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 func newApp() *cli.App {
 	app := &cli.App{
-		Name:    "peon",
-		Usage:   "hear your coding agents, wherever they run",
-		Version: version.Number,
+		Name:        "peon",
+		Usage:       "hear your coding agents, wherever they run",
+		Version:     version.Number,
+		Description: examples("peon install", "peon hosts add devbox", "peon mobile ntfy", "peon doctor", "peon COMMAND --help"),
 		Commands: slices.Concat(
 			inCategory("Set-up", setupCommands()),
 			inCategory("Hosts", hostCommands()),
 			inCategory("Every day", dailyCommands()),
 			inCategory("Agents", agentCommands()),
+			inCategory("Settings", settingsCommands()),
 			inCategory("Sounds", soundCommands()),
 			inCategory("Phone", phoneCommands()),
+			inCategory("Set-up", completionCommands()),
 			internalCommands(),
 		),
 		Action:         showHelpOrRefuse,

@@ -122,14 +122,12 @@ func installService(u user, at config.Listen) error {
 	if err != nil {
 		return err
 	}
-	if _, _, err := u.relay().MakeWay(u.ctx(), at, func(relay.Info) bool { return false }); err != nil {
+	where, err := local.InstallService(u.ctx(), u.paths, append([]string{binary, "relay"}, relay.Flags(at)...))
+	if err != nil {
 		return err
 	}
-	where, err := local.InstallService(u.ctx(), u.paths, append([]string{binary, "relay"}, relay.Flags(at)...))
-	if err == nil {
-		u.say("peon: the relay now starts at login (%s)", where)
-	}
-	return err
+	u.say("peon: the relay now starts at login (%s)", where)
+	return startDaemon(u, at)
 }
 
 func uninstallService(u user, _ config.Listen) error {

@@ -38,6 +38,8 @@ func setupCommands() []*cli.Command {
 			Action:      anywhere(uninstall),
 		},
 		relayCommand(),
+		doctorCommand(),
+		demoCommand(),
 		{
 			Name: "hook", Usage: "take one event from an agent (agents run this)", ArgsUsage: "[AGENT [EVENT]]",
 			Description: "Reads one JSON object, prints nothing and always exits 0. Problems go to \"peon logs\".\n\n" +

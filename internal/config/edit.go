@@ -168,3 +168,30 @@ func IsSet(paths Paths, name string) bool {
 	doc, err := jsonedit.Parse(data)
 	return err == nil && doc.Get(name) != nil
 }
+
+// Modernise renames keys that the file still has under their older names, and returns those names.
+func Modernise(paths Paths) (renamed []string, err error) {
+	if !disk.Exists(paths.Config()) {
+		return nil, nil
+	}
+	err = Edit(paths, func(doc *jsonedit.Document, current Settings) error {
+		for name, older := range olderNames {
+			if value := doc.Get(strings.Split(older, ".")...); value != nil {
+				if doc.Get(name) == nil {
+					if err := doc.Set([]string{name}, value); err != nil {
+						return err
+					}
+				}
+				doc.Delete(strings.Split(older, ".")...)
+				renamed = append(renamed, older)
+			}
+		}
+		if current.PackRotationMode != "agentskill" {
+			return nil
+		}
+		renamed = append(renamed, "agentskill")
+		return doc.Set([]string{"pack_rotation_mode"}, "session_override")
+	})
+	slices.Sort(renamed)
+	return renamed, err
+}

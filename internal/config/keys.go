@@ -120,3 +120,8 @@ func describe(t reflect.Type) string {
 		return "an object of text values"
 	}
 }
+
+// ReadOnHosts reports whether a paired host takes the key from its own config, and not from the laptop.
+func ReadOnHosts(name string) bool {
+	return slices.Contains([]string{"notification_title_script", "debug", "debug_retention_days"}, name)
+}

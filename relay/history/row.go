@@ -130,14 +130,17 @@ func (r *Row) apply(a Amendment) {
 // Outcome says in one line what the event did, what was withheld and what failed.
 func (r Row) Outcome() string {
 	var did []string
-	if r.Sound != "" {
+	failed := func(output string) bool {
+		return slices.ContainsFunc(r.Errors, func(failure string) bool { return strings.HasPrefix(failure, output+": ") })
+	}
+	if r.Sound != "" && !failed("sound") {
 		did = append(did, "played "+path.Base(r.Sound))
 	}
-	if r.Notified {
+	if r.Notified && !failed("banner") {
 		did = append(did, "banner")
 	}
 	reason, phone := r.Reason, ""
-	if did == nil {
+	if did == nil && reason != "" {
 		reason = "silent: " + reason
 	}
 	if r.Phone != "" && !strings.HasPrefix(r.Phone, PhoneFailed) { // a failure is among the errors

@@ -1,0 +1,50 @@
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+# Runs a checker, or says that it is missing. Under CI=true that is a failure.
+optional = if $(1) >/dev/null 2>&1; then $(2); else echo "missing: $(3)"; [ "$$CI" != true ]; fi
+
+.PHONY: build test prepare lint cross test-agents bench simulate fuzz dist
+
+build:
+	CGO_ENABLED=0 go build -trimpath -tags urfave_cli_no_docs -o peon .
+
+test: lint cross
+	go test -race -timeout 60m ./...
+
+prepare:
+	@sh tools/prepare.sh
+
+lint: prepare
+	@unformatted=$$(gofmt -l $$(git ls-files '*.go')); [ -z "$$unformatted" ] || { echo "gofmt: $$unformatted"; exit 1; }
+	go vet -tags agents ./...
+	golangci-lint run --allow-parallel-runners ./...
+	GOOS=darwin golangci-lint run --allow-parallel-runners ./...
+	GOOS=windows golangci-lint run --allow-parallel-runners ./...
+	@$(call optional,pkg-config alsa,golangci-lint run --allow-parallel-runners --build-tags alsa ./audio/...,libasound2-dev)
+	@$(call optional,command -v shellcheck,shellcheck .ci/run $$(git ls-files '*.sh' '*.bash'),shellcheck)
+	@$(call optional,test -d tools/node_modules,npm run --silent --prefix tools lint,npm)
+
+cross:
+	@for target in $(TARGETS); do \
+		echo "build $$target"; \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build -o /dev/null . || exit 1; \
+	done
+
+test-agents: prepare
+	go test -tags agents -timeout 30m -run 'TestReal' ./integration
+
+bench: prepare
+	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./integration
+
+simulate:
+	PEON_SCHEDULES=5000 go test -timeout 60m -run TestSimulation -v ./integration/simulation
+
+FUZZTIME ?= 30s
+fuzz:
+	@for package in $$(go list ./...); do for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package || exit 1; \
+	done; done
+
+dist: prepare
+	sh deploy/dist.sh

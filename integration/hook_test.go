@@ -1,0 +1,204 @@
+//go:build linux
+
+package integration
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"peon/internal/rig"
+	"peon/remote/hook"
+)
+
+func TestTheHookDoesNotWaitForItsInputToClose(t *testing.T) {
+	t.Parallel()
+	laptop := newLaptop(t)
+	host := laptop.newHost("devbox")
+	reader, writer, err := os.Pipe()
+	rig.Check(t, err)
+	defer writer.Close()
+	_, err = writer.WriteString("\xef\xbb\xbf\r\n" + payload("Stop", "open"))
+	rig.Check(t, err)
+	cmd := host.command("hook", "claude")
+	cmd.Stdin = reader
+	equal(t, "result", execute(t, cmd), result{})
+	laptop.expectOnce("open") // a hook that ran into its deadline would have dropped it
+}
+
+// padded returns a Stop payload of exactly that many bytes.
+func padded(session string, size int) string {
+	empty := payload("Stop", session, fields{"last_assistant_message": "Done. ", "padding": ""})
+	return strings.Replace(empty, `"padding":"`, `"padding":"`+strings.Repeat("x", size-len(empty)), 1)
+}
+
+func TestBadInputIsLoggedAndNeverHeardOf(t *testing.T) {
+	t.Parallel()
+	laptop := newLaptop(t)
+	for input, reason := range map[string]string{
+		"":                           "empty",
+		`{"hook_event_name":"Stop",`: "ends before",
+		"\x00\x01\xff\xfe":           "not a JSON object",
+		`[{"a":1}]`:                  "not a JSON object",
+		`{"a":nonsense}`:             "cannot be used",
+	} {
+		laptop.hook(input, "claude")
+		rig.Eventually(t, "the log to say "+reason, func() bool { return strings.Contains(laptop.log(), reason) })
+	}
+	silent, writer, err := os.Pipe()
+	rig.Check(t, err)
+	defer writer.Close()
+	cmd := laptop.command("hook")
+	cmd.Stdin = silent
+	equal(t, "result with no input at all", execute(t, cmd), result{})
+	rig.Contains(t, laptop.log(), "within 2 s")
+	equal(t, "rows", len(laptop.history()), 0)
+
+	laptop.hook(payload("Stop", "flag"), "--no-such-flag", "claude")
+	laptop.expectOnce("flag")
+	rig.Contains(t, laptop.log(), "--no-such-flag")
+}
+
+// Not parallel, so that the hook has the processor for its two seconds.
+func TestThePayloadLimitHoldsUnderACapOnMemory(t *testing.T) {
+	laptop := newLaptop(t)
+	run := func(input io.Reader) {
+		cmd := laptop.command("hook", "--wait", "claude")
+		cmd.Path, cmd.Args, cmd.Stdin = "/bin/sh", append([]string{"sh", "-c", `ulimit -d 600000; exec "$@"`, "sh", build(t, "static", []string{"CGO_ENABLED=0"})}, cmd.Args[1:]...), input
+		equal(t, "result", execute(t, cmd), result{})
+	}
+	fromFile := func(content string) io.Reader {
+		rig.WriteFile(t, laptop.path("payload"), content)
+		file, err := os.Open(laptop.path("payload"))
+		rig.Check(t, err)
+		t.Cleanup(func() { file.Close() })
+		return file
+	}
+	run(fromFile(padded("under", hook.MaxPayload)))
+	equal(t, "body", laptop.lastRow().Body, "Done.")
+	run(fromFile(padded("over", hook.MaxPayload+1)))
+	rig.Contains(t, laptop.log(), "larger than 64 MiB")
+
+	run(strings.NewReader(payload("Stop", "wordy", fields{"last_assistant_message": strings.Repeat("語", 10<<20/3)})))
+	row := laptop.lastRow()
+	if row.Session != "wordy" || len(row.Body) > 2000 || !strings.Contains(row.Body, "語語") {
+		t.Errorf("%d bytes for session %s", len(row.Body), row.Session)
+	}
+	equal(t, "rows", len(laptop.history()), 2)
+}
+
+func mountScratch(t *testing.T, dir, options string) {
+	rig.Check(t, os.MkdirAll(dir, 0o700))
+	rig.Run(t, nil, "mount", "-t", "tmpfs", "-o", options, "tmpfs", dir)
+	t.Cleanup(func() { _ = syscall.Unmount(dir, syscall.MNT_DETACH) })
+}
+
+func TestTheHookIsQuietWithNowhereToWrite(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	mountScratch(t, m.home, "ro")
+	m.hook(payload("Stop", "s"), "claude")
+	m.hook(payload("Stop", "s"), "claude", "HOME=")
+}
+
+func TestAFullDiskLosesNoAlertWhileTheForwarderRuns(t *testing.T) {
+	t.Parallel()
+	laptop, host := newLaptop(t), newMachine(t)
+	mountScratch(t, host.home, "size=256k")
+	host.must("pair", laptop.invite())
+	host.send(payload("Stop", "before"))
+	if err := os.WriteFile(host.path("filler"), make([]byte, 1<<20), 0o600); err == nil {
+		t.Fatal("the disk did not fill")
+	}
+	host.hook(payload("Stop", "full"))
+	laptop.expectOnce("before", "full")
+	host.refuses([]string{"doctor"}, "forwarder", "no space left")
+
+	kill(t, host.forwarderPID())
+	host.hook(payload("Stop", "lost"))
+	rig.Contains(t, host.log(), "the spool cannot be written")
+}
+
+func TestAnEventOutlivesItsHooksProcessGroup(t *testing.T) {
+	t.Parallel()
+	laptop := newLaptop(t)
+	host := laptop.newHost("devbox")
+	for n := range 5 {
+		kill(t, host.forwarderPID())
+		cmd := host.command("hook", "claude")
+		cmd.Stdin, cmd.SysProcAttr = strings.NewReader(payload("Stop", fmt.Sprint(n))), &syscall.SysProcAttr{Setpgid: true}
+		equal(t, "result", execute(t, cmd), result{})
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		laptop.expectOnce(fmt.Sprint(n))
+	}
+}
+
+func sessionNames(prefix string, count int) (names []string) {
+	for n := range count {
+		names = append(names, fmt.Sprint(prefix, n))
+	}
+	return names
+}
+
+func TestTwoHundredHooksAtOnceLoseNothing(t *testing.T) {
+	laptop := newLaptop(t)
+	host := laptop.newHost("devbox")
+	kill(t, host.forwarderPID()) // so that they also race to start one
+	sessions := sessionNames("s", 200)
+	var hooks sync.WaitGroup
+	for _, session := range sessions {
+		hooks.Go(func() { host.hook(payload("Stop", session), "claude") })
+	}
+	hooks.Wait()
+	host.awaitDelivery()
+	laptop.expectOnce(sessions...)
+}
+
+func TestOnALaptopInstallIsEnough(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.hook(payload("Stop", "early")) // before it has a role, which starts a forwarder with nowhere to send
+	rig.Eventually(t, "a forwarder", func() bool { return m.forwarderPID() != 0 })
+	m.refuses([]string{"test"}, "neither paired nor a laptop")
+	m.must("install")
+	m.send(payload("Stop", "late"))
+	m.expectOnce("early", "late")
+	equal(t, "the forwarder runs inside the relay", m.forwarderPID(), m.relayPID())
+
+	cmd := m.command()
+	cmd.Stdin = strings.NewReader(payload("Stop", "bare"))
+	equal(t, "no arguments with piped input", execute(t, cmd), result{})
+	m.expectOnce("bare")
+}
+
+func TestTheHookEndsBeforeTheLibrariesAreInitialised(t *testing.T) {
+	t.Parallel()
+	laptop := newLaptop(t)
+	cmd := laptop.command("hook", "claude")
+	cmd.Env, cmd.Stdin = append(cmd.Env, "GODEBUG=inittrace=1"), strings.NewReader(payload("Stop", "s"))
+	trace := execute(t, cmd).stderr
+	rig.Contains(t, trace, "init os ")
+	for _, slow := range []string{"go-mp3/internal/frame ", "blackfriday", "net/http", "x/crypto", "encoding/json"} {
+		if strings.Contains(trace, slow) {
+			t.Errorf("%s is initialised first; package early, or one that it imports, now reaches strings, reflect or fmt", slow)
+		}
+	}
+}
+
+func TestTheOriginNeverReachesTheLaptopsRooms(t *testing.T) {
+	t.Parallel()
+	cmd := exec.Command("go", "list", "-deps", "./remote/...")
+	cmd.Dir = rig.Repo()
+	dependencies := execute(t, cmd).stdout
+	rig.Contains(t, dependencies, "peon/transport\n")
+	for _, room := range []string{"peon/audio", "peon/local", "peon/relay"} {
+		if strings.Contains(dependencies, room) {
+			t.Errorf("remote imports %s", room)
+		}
+	}
+}

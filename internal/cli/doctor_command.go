@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"peon/internal/demo"
+	"peon/internal/doctor"
+	"peon/internal/event"
+)
+
+func doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name: "doctor", Usage: "walk an alert's way, on a laptop or a host, and name the first broken hop",
+		Action: anywhere(func(u user) error {
+			first := doctor.Walk(u.ctx(), u.paths, func(f doctor.Finding) { u.say("%-5s %-10s %s", f.Verdict, f.Hop, f.Detail) })
+			if first == nil {
+				u.say("\nNothing is broken. \"peon test\" sends a real alert.")
+				return nil
+			}
+			u.say("\nThe first broken hop is %s: %s", first.Hop, event.Join("\nTo mend it, ", first.Detail, first.Remedy))
+			return exitCode(1)
+		}),
+	}
+}
+
+func demoCommand() *cli.Command {
+	return &cli.Command{
+		Name: "demo", Usage: "hear peon work, between a relay and a host in temporary folders",
+		Action: func(c *cli.Context) error {
+			ctx, cancel := interruptible(c)
+			defer cancel()
+			return demo.Run(ctx, c.App.Writer)
+		},
+	}
+}

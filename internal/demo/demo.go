@@ -1,0 +1,188 @@
+// Package demo runs a real relay and a real paired host in temporary folders, and sends hook events between them.
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"peon/audio"
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/internal/event"
+	"peon/relay"
+	"peon/relay/history"
+	"peon/remote"
+	"peon/transport"
+)
+
+// settings keep the demo off the user's terminal, and show each banner wherever the focus is.
+const settings = `{"default_pack": "builtin", "terminal_tab_title": false, "tab_color": {"enabled": false}, "notification_style": "standard"}`
+
+var scenes = []struct{ caption, fields string }{
+	{"A session starts", `"hook_event_name": "SessionStart", "source": "startup"`},
+	{"You send a prompt", `"hook_event_name": "UserPromptSubmit", "prompt": "Fix the flaky test"`},
+	{"The agent needs permission", `"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": "go test ./..."}`},
+	{"It reminds you of the same request", `"hook_event_name": "Notification", "notification_type": "permission_prompt"`},
+	{"You allow it, and the command fails", `"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "tool_input": {"command": "go test ./..."}, "error": "Exit code 1"`},
+	{"The agent finishes", `"hook_event_name": "Stop", "last_assistant_message": "The test no longer depends on the clock."`},
+}
+
+type demo struct {
+	out          io.Writer
+	dir          string
+	laptop, host config.Paths
+	desk         *listeningDesk
+	lastID       string
+}
+
+// Run plays the demo. It touches none of the user's files, and no address but loopback.
+func Run(ctx context.Context, out io.Writer) error {
+	dir, err := os.MkdirTemp("", "peon-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	d := demo{out: out, dir: dir, desk: &listeningDesk{ended: make(chan error, len(scenes))}}
+	d.laptop, d.host = config.Under(filepath.Join(dir, "laptop")), config.Under(filepath.Join(dir, "host"))
+	d.laptop.Home = dir
+	port, err := freePort()
+	if err = errors.Join(err, disk.Write(d.laptop.Config(), []byte(settings), disk.Private)); err != nil {
+		return err
+	}
+
+	ctx, stop := context.WithCancel(ctx)
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer stop()
+	started := make(chan error, 2)
+	serving.Go(func() {
+		started <- relay.Serve(ctx, relay.Launch{
+			Paths: d.laptop, Listen: config.Listen{Port: port}, WrapDesk: d.desk.wrap, Ready: func(string) { started <- nil },
+		})
+	})
+	if err := <-started; err != nil {
+		return err
+	}
+	defer func() { _ = remote.Stop(context.Background(), d.host) }()
+	return d.play(ctx, port)
+}
+
+func freePort() (int, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, fmt.Errorf("the demo needs the loopback interface: %w", err)
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port, nil
+}
+
+func (d *demo) say(format string, args ...any) { fmt.Fprintf(d.out, format+"\n", args...) }
+
+func (d *demo) play(ctx context.Context, port int) error {
+	d.say("A relay listens on 127.0.0.1:%d, in a temporary folder.", port)
+	token, err := relay.Client{Paths: d.laptop}.Invite(transport.Terms{Name: "devbox"})
+	if err != nil {
+		return err
+	}
+	if err := d.onHost(ctx, port, token+"\n", "pair", "-"); err != nil {
+		return err
+	}
+	d.say("A second folder, standing for an SSH host called devbox, has paired with it.")
+	noSound, noBanners := d.desk.Inspect(ctx, audio.Output{})
+	if d.desk.silent.Store(noSound != nil); noSound != nil {
+		d.say("There is no sound device here, so the sounds go to a file.")
+	}
+	if noBanners != nil {
+		d.say("There is no banner service here, so banners are only printed.")
+	}
+	for _, scene := range scenes {
+		if err := d.act(ctx, port, scene.caption, scene.fields); err != nil {
+			return err
+		}
+	}
+	if clips := d.desk.clips; clips != nil {
+		file, err := os.CreateTemp("", "peon-demo-*.wav")
+		if err != nil {
+			return err
+		}
+		_, err = file.Write(audio.Concat(400*time.Millisecond, clips...).WAV())
+		if err = errors.Join(err, file.Close()); err != nil {
+			return err
+		}
+		d.say("\nWhat would have played is in %s", file.Name())
+	}
+	d.say("\nTo use it for real: \"go install .\", then \"peon install\" here and \"peon hosts add HOST\" for each host.")
+	return nil
+}
+
+func (d *demo) act(ctx context.Context, port int, caption, fields string) error {
+	began := time.Now()
+	payload := `{"session_id": "demo", "cwd": "/home/dev/shop", ` + fields + `}`
+	if err := d.onHost(ctx, port, payload, "hook", "claude"); err != nil {
+		return err
+	}
+	hookTook := time.Since(began)
+	row, err := d.awaitRow(ctx)
+	if err != nil {
+		return err
+	}
+	d.say("\n%s (%s)", caption, row.Event)
+	d.say("  the hook returned in %.1f ms, and the relay had recorded it by %.1f ms", milliseconds(hookTook), milliseconds(time.Since(began)))
+	if row.Sound != "" {
+		d.say("  sound:  %s", row.Sound)
+	}
+	if row.Notified {
+		d.say("  banner: %s — %s", row.Title, event.Line(row.Body, event.MaxText))
+	}
+	if row.Reason != "" {
+		d.say("  silent: %s", row.Reason)
+	}
+	if row.Sound == "" {
+		return nil
+	}
+	return d.desk.awaitSound(ctx)
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func (d *demo) awaitRow(ctx context.Context) (history.Row, error) {
+	ctx, cancel := context.WithTimeout(ctx, remote.WaitDeadline)
+	defer cancel()
+	for seen := uint64(0); ; {
+		rows, err := history.Last(d.laptop, 1)
+		if len(rows) == 1 && rows[0].ID != d.lastID {
+			d.lastID = rows[0].ID
+			return rows[0], nil
+		}
+		if err == nil {
+			seen, err = relay.Client{Paths: d.laptop}.Changes(ctx, seen)
+		}
+		if err != nil {
+			return history.Row{}, fmt.Errorf("the event did not arrive: %w", err)
+		}
+	}
+}
+
+// onHost runs this same binary as the host, with none of the user's environment that could reach their files.
+func (d *demo) onHost(ctx context.Context, port int, input string, args ...string) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, self, args...)
+	cmd.Dir, cmd.Stdin = d.dir, strings.NewReader(input)
+	cmd.Env = []string{"PEON_HOME=" + d.host.Data, "HOME=" + d.dir, "USERPROFILE=" + d.dir, fmt.Sprint("PEON_RELAY_PORT=", port)}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("peon %s: %w: %s", args[0], err, output)
+	}
+	return nil
+}

@@ -1,0 +1,290 @@
+// Package doctor walks the hops that an alert takes, from either side, and says what mends the first broken one.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/internal/event"
+	"peon/internal/push"
+	"peon/relay"
+	"peon/remote"
+	"peon/remote/agents"
+	"peon/transport"
+)
+
+// A Verdict is how one hop stands.
+type Verdict string
+
+// The verdicts. Only Broken is a failure.
+const (
+	Fine   Verdict = "ok"
+	Noted  Verdict = "note"
+	Broken Verdict = "FAIL"
+)
+
+// A Finding is one hop's verdict.
+type Finding struct {
+	Verdict     Verdict
+	Hop, Detail string
+	// Remedy is empty if Detail already ends with one.
+	Remedy string
+}
+
+type walk struct {
+	paths  config.Paths
+	report func(Finding)
+	first  *Finding
+}
+
+// Walk reports each hop as it is checked, and returns the first broken one, or nil.
+func Walk(ctx context.Context, paths config.Paths, report func(Finding)) *Finding {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	w := &walk{paths: paths, report: report}
+	pairings, err := transport.LoadPairings(paths)
+	if err != nil {
+		w.broken("key", err, "")
+		return w.first
+	}
+	rules, phone := config.Load(paths).Rules, config.Load(paths).Mobile
+	if len(pairings) > 0 {
+		rules, phone = pairings[len(pairings)-1].Settings.Rules, pairings[len(pairings)-1].Settings.Phone
+	}
+	w.checkHooks(ctx, rules)
+	var linked bool
+	if len(pairings) > 0 {
+		linked = w.checkForwarder(ctx) && w.checkRelays(ctx, pairings)
+	} else {
+		linked = w.checkOwnRelay(ctx) && w.checkForwarder(ctx)
+	}
+	if linked {
+		w.checkOutputs(ctx, len(pairings) > 0)
+	}
+	if len(pairings) == 0 && linked {
+		w.checkHosts(ctx)
+	}
+	w.checkPhone(phone, len(pairings) == 0 || pairings[len(pairings)-1].Settings.Direct)
+	return w.first
+}
+
+func (w *walk) add(verdict Verdict, hop, remedy, format string, args ...any) {
+	finding := Finding{verdict, hop, event.Line(fmt.Sprintf(format, args...), event.MaxPath), remedy}
+	if verdict == Broken && w.first == nil {
+		w.first = &finding
+	}
+	w.report(finding)
+}
+
+func (w *walk) fine(hop, format string, args ...any) { w.add(Fine, hop, "", format, args...) }
+func (w *walk) note(hop, format string, args ...any) { w.add(Noted, hop, "", format, args...) }
+func (w *walk) broken(hop string, cause any, remedy string) {
+	w.add(Broken, hop, remedy, "%v", cause)
+}
+
+func (w *walk) checkHooks(ctx context.Context, rules config.Rules) {
+	origin, _ := remote.ReadStatus(ctx, w.paths)
+	present := slices.DeleteFunc(agents.Inspect(agents.Setup{Paths: w.paths}), func(s agents.Status) bool { return !s.Present })
+	if len(present) == 0 {
+		w.note("hooks", `no agent's config folder is on this machine; after installing an agent, run "peon install"`)
+	}
+	for _, agent := range present {
+		label, fired := event.AgentLabel(agent.Agent), "has not fired yet"
+		if at, ok := origin.Fired[agent.Agent]; ok {
+			fired = "last fired " + event.Span(time.Since(at)) + " ago"
+		}
+		switch {
+		case !rules.AgentOn(agent.Agent):
+			w.note("hooks", "%s is switched off in the config", label)
+		case agent.Problem != "":
+			w.broken("hooks", label+": "+agent.Problem, "run: peon install")
+		case !agent.Registered:
+			w.broken("hooks", label+" is not registered", "run: peon install")
+		case agent.Binary != "" && !disk.Exists(agent.Binary):
+			w.broken("hooks", label+" runs "+agent.Binary+", which is gone", "run: peon install")
+		case agent.Trust == "untrusted":
+			w.broken("hooks", label+" is registered but untrusted, so it skips the hooks; "+fired, `start it and choose "Trust all and continue"`)
+		default:
+			w.fine("hooks", "%s is %s; %s", label, event.Join(" and ", "registered", agent.Trust), fired)
+		}
+	}
+	if reason := agents.Disabled(os.Getenv); reason != "" {
+		w.note("hooks", "agents started from this shell are silent: %s", reason)
+	}
+	if agents.Muted(w.paths.Home) {
+		w.note("hooks", "this machine is muted by ~/.claude/hooks/claude-notifier-muted")
+	}
+}
+
+func (w *walk) checkForwarder(ctx context.Context) bool {
+	if err := remote.CheckSpool(w.paths); err != nil {
+		w.broken("forwarder", err, "make room on the disk, or make that folder yours")
+		return false
+	}
+	err := remote.Redial(ctx, w.paths)
+	var status remote.Status
+	if err == nil {
+		status, err = remote.ReadStatus(ctx, w.paths)
+	}
+	if err != nil {
+		w.broken("forwarder", err, `if "peon wake" is stuck, end that process; the next event starts another`)
+		return false
+	}
+	w.fine("forwarder", "running (pid %d); %d waiting, %d dropped", status.PID, status.Waiting, status.Dropped)
+	return true
+}
+
+// checkRelays makes a link of its own to each relay, so that it sees which step fails. It reports whether any works.
+func (w *walk) checkRelays(ctx context.Context, pairings []transport.Pairing) (linked bool) {
+	self, err := transport.LoadIdentity(w.paths)
+	if err != nil {
+		w.broken("key", err, "")
+		return false
+	}
+	stated, err := transport.StatedAddress(os.Getenv)
+	if err != nil {
+		w.broken("address", err, "")
+		return false
+	}
+	for _, pairing := range pairings {
+		if pairing.Revoked {
+			w.broken("key", transport.ErrRevoked, "")
+			continue
+		}
+		link, address, err := transport.Dial(ctx, self, pairing.Relay, transport.Search(w.paths, pairing, stated))
+		switch {
+		case errors.Is(err, transport.ErrNothingListens):
+			w.broken("address", err, "")
+		case errors.Is(err, transport.ErrWrongRelay):
+			w.broken("key", err, "")
+		case err != nil:
+			w.broken("link", err, "")
+		default:
+			w.fine("address", "%s", address.URL)
+			w.fine("link", "%s answers, and holds the pinned key %s", pairing.RelayName, pairing.Relay.Short())
+			linked = w.checkKey(ctx, link) || linked
+		}
+	}
+	return linked
+}
+
+func (w *walk) checkKey(ctx context.Context, link *transport.Link) bool {
+	defer link.Close()
+	welcome, err := link.Greet(ctx, transport.Hello{Name: transport.MachineName(), Probe: true})
+	if err != nil {
+		w.broken("key", err, "")
+		return false
+	}
+	w.fine("key", "accepted, as %s", welcome.Name)
+	return true
+}
+
+func (w *walk) checkOwnRelay(ctx context.Context) bool {
+	client := relay.Client{Paths: w.paths}
+	if _, laptop, err := remote.HasRole(w.paths); !laptop {
+		w.broken("relay", cmp.Or(err, remote.ErrNoRole), "")
+		return false
+	}
+	info, err := client.Info(ctx)
+	// With no hosts, a relay that is down is no fault: the next hook starts it, and so does this.
+	if hosts, _ := client.Hosts(ctx); errors.Is(err, relay.ErrNotRunning) && len(hosts) == 0 {
+		info, err = client.Ensure(ctx)
+	}
+	switch {
+	case errors.Is(err, relay.ErrNotRunning):
+		w.broken("relay", "not running, so nothing listens for your hosts", "run: peon relay --daemon")
+	case err != nil:
+		w.broken("relay", err, "")
+	case info.Problems["port"] != "":
+		w.broken("address", info.Problems["port"], "")
+	default:
+		w.fine("relay", "listens on %s (pid %d)", info.Address, info.PID)
+	}
+	for _, part := range []string{"history", "hosts", "notifier", "containers"} {
+		if problem := info.Problems[part]; problem != "" {
+			w.broken(part, problem, "")
+		}
+	}
+	for _, part := range []string{"refused", "legacy"} {
+		if problem := info.Problems[part]; problem != "" {
+			w.note(part, "%s", problem)
+		}
+	}
+	if info.Outdated {
+		w.note("relay", `its binary has been replaced; "peon relay --daemon" restarts it with the new one`)
+	}
+	return err == nil
+}
+
+func (w *walk) checkOutputs(ctx context.Context, onHost bool) {
+	var outputs transport.Outputs
+	if err := remote.Ask(ctx, w.paths, transport.MethodCheck, nil, &outputs); err != nil {
+		w.broken("link", err, "")
+		return
+	}
+	where := "run: "
+	if onHost {
+		where = "on the laptop, run: "
+	}
+	check := func(hop string, on bool, problem, remedy, success string) {
+		switch {
+		case !on:
+			w.note(hop, "switched off")
+		case problem != "":
+			w.broken(hop, problem, remedy)
+		default:
+			w.fine(hop, "%s", success)
+		}
+	}
+	const restart = "peon relay --stop; peon relay --daemon"
+	check("settings", true, outputs.SettingsProblem, where+"peon config check", "in force")
+	if outputs.Paused || config.ReadPause(w.paths).Active(time.Now()) {
+		w.note("settings", `paused; "peon resume" ends that`)
+	}
+	check("pack", outputs.SoundOn, outputs.PackProblem, where+"peon packs use "+outputs.Pack+" --install, or peon packs use builtin", outputs.Pack)
+	check("sound", outputs.SoundOn, outputs.SoundProblem, "start the sound server; from the desktop, "+where+restart, "there is a device")
+	check("banner", outputs.BannersOn, outputs.BannerProblem, "start a notification daemon; from the desktop, "+where+restart, "there is a banner service")
+}
+
+func (w *walk) checkHosts(ctx context.Context) {
+	hosts, _ := relay.Client{Paths: w.paths}.Hosts(ctx)
+	for _, host := range hosts {
+		switch {
+		case host.Connected:
+			w.fine("host", "%s is connected (%s)", host.Name, host.Carrier)
+		case strings.HasPrefix(host.State, "unreachable"):
+			w.broken("host", host.Name+" is "+host.State, `once it is back, "peon hosts add" mends it; "peon hosts remove `+host.Name+`" forgets it`)
+		default:
+			w.note("host", `%s is %s; "peon doctor" there checks its way here`, host.Name, host.State)
+		}
+	}
+}
+
+func (w *walk) checkPhone(phone config.Mobile, direct bool) {
+	if !phone.On() {
+		return
+	}
+	if !direct {
+		w.note("phone", "this host was denied the phone's secrets, so it pushes only through the laptop")
+		return
+	}
+	ledger, err := push.ReadLedger(push.LedgerPath(w.paths))
+	switch ledger = ledger.For(phone); {
+	case cmp.Or(push.Check(phone), err) != nil:
+		w.broken("phone", cmp.Or(push.Check(phone), err), "")
+	case time.Now().Before(ledger.HeldUntil):
+		w.broken("phone", fmt.Sprintf("held back until %s: %s", ledger.HeldUntil.Local().Format(time.TimeOnly), ledger.HeldFor), "wait, or use a server of your own")
+	case ledger.LastRefused.After(ledger.LastSent):
+		w.broken("phone", "the last push was refused: "+ledger.Refusal, "mend the settings, then run: peon mobile test")
+	default:
+		w.fine("phone", "%s; %d sent today from this machine", phone.Service, ledger.SentToday)
+	}
+}

@@ -1,0 +1,50 @@
+#!/bin/sh
+# Finds or installs what the tests need. Whatever is still missing is a named skip, or a failure under CI=true.
+set -eu
+cd "$(dirname "$0")/.."
+mkdir -p .tools/bin
+
+debian="alsa-utils binutils-mingw-w64-x86-64 buildah busybox-static chromium dbus dunst espeak-ng ffmpeg fish flac
+fonts-dejavu-core fonts-noto-color-emoji foot gcc git iproute2 iptables libasound2-dev libasound2-plugins libglib2.0-bin
+man-db mpv netavark aardvark-dns nftables openbox openssh-client openssh-server pipewire pipewire-pulse pkg-config podman
+pulseaudio pulseaudio-utils rpm ruby runc shellcheck sox sway systemd tmux uidmap util-linux vorbis-tools wine wine64
+wireplumber x11-utils xauth xdotool xterm xvfb zsh"
+conda="golangci-lint=2.12.2 ntfy=2.21.0 powershell=7.6.6 actionlint"
+
+has() { command -v "$1" >/dev/null 2>&1; }
+
+if has dpkg-query; then
+	missing=
+	for package in $debian; do
+		dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+	done
+	if [ -n "$missing" ] && [ "$(id -u)" = 0 ]; then
+		apt-get update -qq
+		# shellcheck disable=SC2086 # one word a package
+		DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null
+	elif [ -n "$missing" ]; then
+		echo "Some tests will skip. To run them: sudo apt-get install --no-install-recommends$missing"
+	fi
+fi
+
+if has micromamba && [ "$(cat .tools/conda.list 2>/dev/null)" != "$conda" ]; then
+	# shellcheck disable=SC2086 # one word a package
+	micromamba create -q -y -p "$PWD/.tools/conda" -c conda-forge $conda
+	# Only these go on PATH, so that the environment's own libraries and tools shadow nothing.
+	for program in golangci-lint ntfy pwsh actionlint; do
+		printf '#!/bin/sh\nexec "%s" "$@"\n' "$PWD/.tools/conda/bin/$program" >".tools/bin/$program"
+		chmod +x ".tools/bin/$program"
+	done
+	echo "$conda" >.tools/conda.list
+fi
+if ! has golangci-lint && [ ! -x .tools/bin/golangci-lint ]; then
+	GOBIN="$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+fi
+
+for project in tools deploy; do
+	lock=$project/package-lock.json
+	if has npm && [ -f "$lock" ] && ! cmp -s "$lock" "$project/node_modules/.installed"; then
+		npm ci --prefix "$project" --ignore-scripts --no-audit --no-fund --loglevel=error
+		cp "$lock" "$project/node_modules/.installed"
+	fi
+done
