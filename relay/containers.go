@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/net/netutil"
+
 	"peon/internal/disk"
 	"peon/internal/ipc"
 	"peon/transport"
@@ -164,6 +166,7 @@ func (d *daemon) stillInviting(dir string) bool {
 	})
 }
 
+// serveFolder returns if the socket is deleted, so that the relay makes a new one.
 func (d *daemon) serveFolder(ctx context.Context, dir string) {
 	socket := filepath.Join(dir, transport.FolderSocket)
 	os.Remove(socket)
@@ -175,7 +178,20 @@ func (d *daemon) serveFolder(ctx context.Context, dir string) {
 	if d.problems.set(problemSharing, err); err != nil {
 		return
 	}
-	ipc.Accept(ctx, listener, func(conn net.Conn) { d.ServeLink(ctx, conn, "folder") })
+	ctx, cancel := context.WithCancel(ctx)
+	var accepting sync.WaitGroup
+	defer accepting.Wait()
+	defer cancel()
+	accepting.Go(func() {
+		defer cancel()
+		ipc.Accept(ctx, netutil.LimitListener(listener, maxConnections), func(conn net.Conn) { d.ServeLink(ctx, conn, "folder") })
+	})
+	for ctx.Err() == nil && disk.Exists(socket) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(patrolInterval):
+		}
+	}
 }
 
 func openToAll(dir string) error {
