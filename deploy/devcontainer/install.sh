@@ -1,0 +1,45 @@
+#!/bin/sh
+# Runs as root while the image is built. Keys and hooks wait for the container's start, so the image holds no secret.
+set -eu
+cd "$(dirname "$0")"
+
+case $(uname -m) in
+x86_64) arch=amd64 ;;
+aarch64 | arm64) arch=arm64 ;;
+*) arch=$(uname -m) ;;
+esac
+if [ ! -f "peon-linux-$arch" ]; then
+	echo "peon: the feature's folder has no peon-linux-$arch; use devcontainer-feature-peon.tgz from a release or \"make dist\"," \
+		"or put there what \"CGO_ENABLED=0 GOOS=linux go build -o peon-linux-$arch .\" builds" >&2
+	exit 1
+fi
+
+umask 022
+options=/usr/local/share/peon
+mkdir -p /usr/local/bin "$options"
+cp "peon-linux-$arch" /usr/local/bin/peon
+cp start.sh /usr/local/bin/peon-devcontainer
+chmod 755 /usr/local/bin/peon /usr/local/bin/peon-devcontainer
+
+# Options are gone at run time. One file each keeps them text.
+printf %s "${AGENTS-claude}" >"$options/agents"
+printf %s "${RELAYURL:-}" >"$options/relay-url"
+
+case ${LAPTOPBINARY:-} in
+'' | /usr/local/bin/peon) ;;
+/*)
+	# The laptop's path may lie in the remote user's own home, whose folders must stay theirs.
+	folder=$(dirname "$LAPTOPBINARY")
+	top=$folder
+	while [ ! -d "$(dirname "$top")" ]; do top=$(dirname "$top"); done
+	if [ ! -d "$folder" ]; then
+		mkdir -p "$folder"
+		chown -R "$(stat -c %u:%g "$(dirname "$top")")" "$top"
+	fi
+	ln -sf /usr/local/bin/peon "$LAPTOPBINARY"
+	;;
+*)
+	echo "peon: laptopBinary must be a whole path, as \"command -v peon\" prints on the laptop, not $LAPTOPBINARY" >&2
+	exit 1
+	;;
+esac
