@@ -89,6 +89,7 @@ func TestKillsInMidStreamLoseAndDoubleNothing(t *testing.T) {
 			host := laptop.newHost("devbox")
 			sessions := sessionNames("s", 150)
 			var stream sync.WaitGroup
+			defer stream.Wait()
 			stream.Go(func() {
 				for _, session := range sessions {
 					host.hook(payload("Stop", session))

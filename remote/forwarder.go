@@ -47,13 +47,13 @@ type Forwarder struct {
 	Options
 	identity *transport.Identity
 	stream   string // begins the id of every event that this run makes
-	started  time.Time
 	workers  sync.WaitGroup
 	intake   intake
 	bell     chan struct{}
 
 	mu      sync.Mutex
 	ctx     context.Context
+	started time.Time
 	box     *outbox.Box
 	peers   []*peer
 	stated  string // the relay's address, from the newest hook's environment
@@ -89,13 +89,15 @@ func NewForwarder(options Options) (*Forwarder, error) {
 	if f.box, err = outbox.Open(outboxFile(f.Paths)); err != nil {
 		return nil, err
 	}
-	f.anchorTimes()
+	f.anchorTimes(f.started)
 	return f, nil
 }
 
-// anchorTimes puts stored times on the monotonic clock, so that from here on a change of date ages nothing.
-func (f *Forwarder) anchorTimes() {
-	anchor := func(at *time.Time) { *at = f.started.Add(-max(0, f.started.Sub(*at))) }
+// anchorTimes puts stored times on the monotonic clock, so that from here on a change of date ages nothing, and brings
+// back any that lie in the future, whose timers would otherwise wait for it.
+func (f *Forwarder) anchorTimes(now time.Time) {
+	anchor := func(at *time.Time) { *at = now.Add(-max(0, now.Sub(*at))) }
+	anchor(&f.started)
 	for i := range f.box.Entries {
 		anchor(&f.box.Entries[i].At)
 	}
@@ -134,7 +136,10 @@ func (f *Forwarder) Run(ctx context.Context) {
 		case <-f.timer.C:
 			f.update(func() {})
 		case <-patrol.C:
-			f.update(f.endDeadSessions)
+			f.update(func() {
+				f.anchorTimes(f.Now())
+				f.endDeadSessions()
+			})
 		}
 	}
 }

@@ -26,12 +26,13 @@ const (
 
 // intake is what taking calls needs. It does slow things, such as running git, so it has a lock of its own.
 type intake struct {
-	mu       sync.Mutex
-	projects place.Projects
-	chats    agents.ChatNames
-	config   config.Cache
-	receipts map[string]receipt
-	order    []string
+	mu        sync.Mutex
+	projects  place.Projects
+	chats     agents.ChatNames
+	config    config.Cache
+	receipts  map[string]receipt
+	order     []string
+	graceEnds time.Time
 	// newer is told the path of a later release whose hook has called.
 	newer chan string
 }
@@ -44,7 +45,7 @@ type receipt struct {
 }
 
 func newIntake() intake {
-	return intake{receipts: map[string]receipt{}, newer: make(chan string, 1)}
+	return intake{receipts: map[string]receipt{}, newer: make(chan string, 1), graceEnds: time.Now().Add(settingsGrace)}
 }
 
 func (in *intake) remember(callID string, r receipt) {
@@ -68,7 +69,7 @@ func (f *Forwarder) takeCalls(ctx context.Context) {
 
 // drain takes every call in the spool, oldest first.
 func (f *Forwarder) drain(ctx context.Context) {
-	grace, cancel := context.WithTimeout(ctx, settingsGrace-f.Now().Sub(f.started))
+	grace, cancel := context.WithDeadline(ctx, f.intake.graceEnds)
 	defer cancel()
 	_ = f.await(grace, func() bool {
 		return f.ctx != nil && !slices.ContainsFunc(f.peers, func(p *peer) bool { return !p.tried })

@@ -94,7 +94,10 @@ func Parse(data []byte) (Loaded, error) {
 	if err != nil {
 		return Loaded{}, err
 	}
-	loaded := Loaded{Settings: Defaults(), source: doc.Bytes()}
+	loaded := Loaded{Settings: Defaults()}
+	if len(data) > 0 { // an editor that saves in place leaves the file empty for a moment
+		loaded.source = doc.Bytes()
+	}
 	for _, k := range keysOf(&loaded.Settings) {
 		raw := doc.Get(strings.Split(k.name, ".")...)
 		if older, ok := olderNames[k.name]; ok && raw == nil {

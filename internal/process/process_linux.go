@@ -17,7 +17,9 @@ func lookup(pid int) (Info, bool) {
 		return Info{}, false
 	}
 	fields := strings.Fields(stat[closing+1:]) // state, parent, group, session, terminal, ...
-	if len(fields) < 5 || fields[0] == "Z" {
+	const threads = 17
+	// A dying process shows as a zombie while its other threads still hold its ports and locks.
+	if len(fields) <= threads || fields[0] == "Z" && fields[threads] == "1" {
 		return Info{}, false
 	}
 	info := Info{PID: pid, Name: stat[open+1 : closing]}

@@ -33,7 +33,7 @@ func StartSSHD(t testing.TB, home string, settings ...string) *SSHD {
 	return s
 }
 
-// NewSSHD prepares a server without starting it.
+// NewSSHD prepares a server without starting it. With no home, each login gets its own user's.
 func NewSSHD(t testing.TB, home, address string, settings ...string) *SSHD {
 	t.Helper()
 	NeedIsolation(t)
@@ -51,7 +51,7 @@ func NewSSHD(t testing.TB, home, address string, settings ...string) *SSHD {
 		fmt.Sprint("Port ", s.Port), "ListenAddress " + address, "HostKey " + s.Path("host"), "HostKey " + s.Path("host-ecdsa"),
 		"AuthorizedKeysFile " + s.Path("authorized_keys"), "StrictModes no", "UsePAM no", "PermitUserRC no", "PidFile none",
 		"PasswordAuthentication no", "KbdInteractiveAuthentication no", "MaxStartups 100",
-		fmt.Sprintf("SetEnv HOME=%s LANG=C.UTF-8", home), "",
+		strings.TrimSuffix("SetEnv LANG=C.UTF-8 HOME="+home, " HOME="), "",
 	}), "\n"))
 	WriteFile(t, s.Config, s.HostBlock("devbox"))
 	return s

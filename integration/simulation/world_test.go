@@ -1,0 +1,331 @@
+// Package simulation runs the real forwarder and the real relay against a faulty world, on a fake clock.
+package simulation
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"peon/audio"
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/push"
+	"peon/local"
+	"peon/relay"
+	"peon/remote"
+	"peon/transport"
+)
+
+// A world is two machines, the network between them, and what the person heard and saw.
+type world struct {
+	t   *testing.T
+	dir string
+
+	mu      sync.Mutex
+	random  *rand.Rand
+	wires   []*wire
+	cut     bool // no new connection gets through
+	copies  int
+	sounds  map[string]int
+	banners map[string]int // by body
+	summed  int
+	phone   map[string]string // what shows there, by sequence id
+	pushed  map[string]bool   // projects that ever showed
+	story   []string
+
+	instantPhone bool
+
+	away         atomic.Bool
+	laptop, host side
+}
+
+// A side is one machine. Its program may crash and start again; its clock may jump.
+type side struct {
+	paths  config.Paths // guarded by the world's lock, as is life
+	life   *life
+	offset atomic.Int64
+}
+
+func (s *side) now() time.Time { return time.Now().Round(0).Add(time.Duration(s.offset.Load())) }
+
+// A life is one run of a program. A crash copies its files as they stand, and cuts it off from the world: the next
+// life starts from the copy, and whatever the old one goes on to do is never seen.
+type life struct {
+	w    *world
+	side *side
+	ctx  context.Context
+	stop func()
+	// stepsLeft counts down to a crash, if it is positive. A step is a log line, a look at the clock, or any output.
+	stepsLeft atomic.Int64
+	dead      atomic.Bool
+	running   sync.WaitGroup
+
+	relay     *relay.Relay
+	forwarder *remote.Forwarder
+}
+
+func (w *world) tell(format string, args ...any) {
+	w.story = append(w.story, time.Now().Format("04:05.000 ")+fmt.Sprintf(format, args...))
+}
+
+// step reports whether the life goes on.
+func (l *life) step() bool {
+	if l.stepsLeft.Add(-1) == 0 {
+		l.crash()
+	}
+	return !l.dead.Load()
+}
+
+func (l *life) crash() {
+	w := l.w
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if l.dead.Swap(true) {
+		return
+	}
+	w.copies++
+	copied := config.Under(filepath.Join(w.dir, fmt.Sprint(w.copies)))
+	copyAsItStands(l.side.paths.Data, copied.Data)
+	w.tell("crash of %s", map[bool]string{true: "the relay", false: "the forwarder"}[l.side == &w.laptop])
+	l.side.paths = copied
+	for _, wire := range w.wires {
+		wire.sever()
+	}
+}
+
+// copyAsItStands copies while the program's other goroutines go on. It takes the spool before the journal, which is the
+// order that makes the copy a state that the program was really in: a call is journalled before its file is removed.
+func copyAsItStands(from, to string) {
+	var files []string
+	_ = filepath.WalkDir(from, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && entry.Type().IsRegular() {
+			if strings.Contains(path, "spool") {
+				files = append([]string{path}, files...)
+			} else {
+				files = append(files, path)
+			}
+		}
+		return nil
+	})
+	for _, path := range files {
+		if data, err := os.ReadFile(path); err == nil {
+			target := filepath.Join(to, strings.TrimPrefix(path, from))
+			_ = errors.Join(os.MkdirAll(filepath.Dir(target), 0o700), os.WriteFile(target, data, 0o600))
+		}
+	}
+}
+
+func (l *life) Write(line []byte) (int, error) {
+	l.step()
+	return len(line), nil
+}
+
+func (l *life) now() time.Time {
+	l.step()
+	return l.side.now()
+}
+
+// end stops a life, dead or not, and waits for it.
+func (l *life) end() {
+	l.stepsLeft.Store(-1)
+	l.stop()
+	l.running.Wait()
+	if l.relay != nil {
+		l.relay.Close()
+	}
+}
+
+// revive starts the side's program if it is not running.
+func (w *world) revive(s *side) {
+	w.mu.Lock()
+	old := s.life
+	w.mu.Unlock()
+	if old != nil && !old.dead.Load() {
+		return
+	}
+	w.mu.Lock()
+	paths := s.paths
+	s.life = nil
+	w.mu.Unlock()
+	if old != nil {
+		old.end()
+	}
+	l := &life{w: w, side: s}
+	l.ctx, l.stop = context.WithCancel(context.Background())
+	var err error
+	if s == &w.laptop {
+		l.relay, err = relay.Start(relay.Options{Paths: paths, Log: zerolog.New(l), Desk: desk{l}, Phone: phone{l}, Now: l.now})
+	} else {
+		l.forwarder, err = remote.NewForwarder(remote.Options{Paths: paths, Log: zerolog.New(l), Phone: phone{l}, Now: l.now, Dial: l.dial})
+		l.running.Go(func() { l.forwarder.Run(l.ctx) })
+	}
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	s.life = l
+}
+
+func (l *life) dial(ctx context.Context, self *transport.Identity, pinned transport.Fingerprint, _ iter.Seq[transport.Address]) (*transport.Link, transport.Address, error) {
+	w := l.w
+	w.mu.Lock()
+	far := w.laptop.life
+	if w.cut || far == nil || far.dead.Load() || l.dead.Load() {
+		w.mu.Unlock()
+		return nil, transport.Address{}, transport.ErrNothingListens
+	}
+	wire := newWire(l, far)
+	w.wires = append(w.wires, wire)
+	far.running.Go(func() { far.relay.ServeLink(far.ctx, wire.relayEnd, "simulated") })
+	w.mu.Unlock()
+	link, err := transport.Secure(ctx, wire.hostEnd, self, pinned)
+	return link, transport.Address{}, err
+}
+
+// A wire is a connection that, like one through ssh -R, takes whatever is written and may deliver it much later, even
+// after its writer has given up.
+type wire struct {
+	hostEnd, relayEnd *end
+}
+
+type end struct {
+	net.Conn // only for the methods that nothing calls
+	owner    *life
+	peer     *end
+	inbox    chan []byte
+	unread   []byte
+	thaw     atomic.Int64 // nothing arrives at this end before then
+	closed   chan struct{}
+	closing  sync.Once
+}
+
+func newWire(host, laptop *life) *wire {
+	newEnd := func(owner *life) *end {
+		return &end{owner: owner, inbox: make(chan []byte, 4096), closed: make(chan struct{})}
+	}
+	w := &wire{newEnd(host), newEnd(laptop)}
+	w.hostEnd.peer, w.relayEnd.peer = w.relayEnd, w.hostEnd
+	return w
+}
+
+func (w *wire) sever() {
+	w.hostEnd.Close()
+	w.relayEnd.Close()
+}
+
+func (e *end) Write(data []byte) (int, error) {
+	select {
+	case <-e.closed:
+		return 0, net.ErrClosed
+	default:
+	}
+	if e.owner.step() {
+		e.peer.inbox <- append([]byte(nil), data...)
+	}
+	return len(data), nil
+}
+
+func (e *end) Read(data []byte) (int, error) {
+	if len(e.unread) == 0 {
+		select {
+		case e.unread = <-e.inbox:
+		case <-e.closed:
+		}
+		select {
+		case <-time.After(time.Until(time.Unix(0, e.thaw.Load()))):
+		case <-e.closed:
+			return 0, net.ErrClosed
+		}
+		if e.unread == nil {
+			return 0, net.ErrClosed
+		}
+	}
+	n := copy(data, e.unread)
+	e.unread = e.unread[n:]
+	return n, nil
+}
+
+func (e *end) Close() error {
+	e.closing.Do(func() {
+		close(e.closed)
+		e.peer.inbox <- nil // it learns of the end only after what was written before
+	})
+	return nil
+}
+
+// A desk counts what the person heard and saw.
+type desk struct{ *life }
+
+func (d desk) Admits(int) bool { return d.step() }
+
+func (d desk) Play(id string, job audio.Job) {
+	d.record(func() { d.w.sounds[id]++ })
+	job.Done(nil)
+}
+
+func (l *life) record(output func()) {
+	l.step()
+	l.w.mu.Lock()
+	if !l.dead.Load() {
+		output()
+	}
+	l.w.mu.Unlock()
+	l.step()
+}
+
+func (d desk) Show(_ context.Context, banner local.Banner, _ config.Settings) error {
+	d.record(func() {
+		if banner.Key == "summary" {
+			d.w.summed++
+		} else {
+			d.w.banners[strings.Fields(banner.Title)[0]]++
+		}
+	})
+	return nil
+}
+
+func (desk) Withdraw(context.Context, string) error                                     { return nil }
+func (desk) Probe(context.Context, relay.Facts, string, event.Terminal) (f relay.Facts) { return f }
+func (desk) Inspect(context.Context, audio.Output) (_, _ error)                         { return nil, nil }
+
+func (d desk) Idle(context.Context) (time.Duration, bool, error) { return 0, d.w.away.Load(), nil }
+
+// A phone is subscribed to ntfy, where a second message with the same sequence id replaces the first.
+type phone struct{ *life }
+
+func (p phone) Send(ctx context.Context, _ config.Mobile, m push.Message) error {
+	p.w.mu.Lock()
+	delay := time.Duration(p.w.random.IntN(3000)) * time.Millisecond
+	if p.w.instantPhone {
+		delay = 0
+	}
+	p.w.mu.Unlock()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(delay):
+	}
+	p.record(func() {
+		project := strings.Fields(m.Title)[0]
+		p.w.phone[m.ID], p.w.pushed[project] = project, true
+	})
+	return nil
+}
+
+func (p phone) Clear(_ context.Context, _ config.Mobile, id string) error {
+	p.record(func() { delete(p.w.phone, id) })
+	return nil
+}
