@@ -20,7 +20,20 @@ func Listen(address string) (net.Listener, error) {
 
 // Dial connects to a named pipe.
 func Dial(ctx context.Context, address string) (net.Conn, error) {
+	if underWine() {
+		// A listener holds its name with an instance that it never serves. Windows keeps callers off that one, but Wine
+		// gives it to the first.
+		first, err := winio.DialPipeContext(ctx, address)
+		if err != nil {
+			return nil, err
+		}
+		first.Close()
+	}
 	return winio.DialPipeContext(ctx, address)
+}
+
+func underWine() bool {
+	return windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil
 }
 
 // PrivateDir makes a folder for sockets. Under the user's profile it inherits private access rights.
