@@ -34,14 +34,18 @@ register() {
 pair() {
 	url=$(cat "$options/relay-url")
 	[ -z "$url" ] || export PEON_RELAY_URL="${PEON_RELAY_URL:-$url}"
-	why="there is no $token. devcontainer.json needs the initializeCommand \"peon hosts invite --name NAME --folder DIR\", and DIR mounted at /run/peon"
+	why=
 	for pause in 0 2 5; do
 		[ -r "$token" ] || break
 		sleep "$pause"
 		why=$("$peon" pair - <"$token" 2>&1) && echo "$why" && return
 		"$peon" unpair --check && break
 	done
-	"$peon" unpair --check && return
+	if "$peon" unpair --check; then
+		[ -z "$why" ] || say "this container keeps its earlier pairing, because a new one failed: ${why#peon: }"
+		return
+	fi
+	: "${why:=there is no $token. devcontainer.json needs the initializeCommand \"peon hosts invite --name NAME --folder DIR\", and DIR mounted at /run/peon}"
 	say "this container is not paired, so its agents will not be heard: ${why#peon: }"
 	say 'after mending that, run "peon-devcontainer" here'
 }
