@@ -36,11 +36,14 @@ func (m *machine) tunnelSockets() []string {
 	return sockets
 }
 
+// noShortcut keeps a host that shares this loopback from finding its relay there, so that only a tunnel can carry it.
+const noShortcut = "SetEnv PEON_RELAY_PORT=1"
+
 // sshHost returns a machine that has Claude Code, and its server.
-func sshHost(t *testing.T, settings ...string) (*machine, *rig.SSHD) {
+func sshHost(t testing.TB, settings ...string) (*machine, *rig.SSHD) {
 	host := newMachine(t)
 	rig.WriteFile(t, host.path(".claude", "settings.json"), `{"model": "opus"}`)
-	return host, rig.StartSSHD(t, host.home, settings...)
+	return host, rig.StartSSHD(t, host.home, append(settings, noShortcut)...)
 }
 
 func TestOneCommandAddsUpgradesAndRemovesAHost(t *testing.T) {
@@ -236,7 +239,7 @@ func TestAChangedHostKeyOrARefusedLoginIsNotHammered(t *testing.T) {
 		sshd.Start()
 		laptop.awaitHostState(want)
 		tries := strings.Count(sshd.Log(), "Connection from")
-		// The host gives up on a link after five seconds, in which an eager relay would have tried five more times.
+		// A test waits ten seconds for a link, in which an eager relay would have tried ten more times.
 		host.refuses([]string{"test"}, "did not get through")
 		equal(t, "further tries", strings.Count(sshd.Log(), "Connection from")-tries, 0)
 		equal(t, "logins", strings.Contains(sshd.Log(), "Accepted"), false)
@@ -253,7 +256,7 @@ func TestTwoUsersOfOneHostAreHeardOnlyByTheirOwnLaptops(t *testing.T) {
 		passwd += fmt.Sprintf("dev%d:*:%d:%[2]d::%s:/bin/sh\n", i, 4200+i, user.home)
 		rig.Check(t, os.Chown(user.home, 4200+i, 4200+i))
 	}
-	sshd := rig.NewSSHD(t, "", "127.0.0.1")
+	sshd := rig.NewSSHD(t, "", "127.0.0.1", noShortcut)
 	rig.WriteFile(t, sshd.Path("passwd"), passwd)
 	rig.Check(t, os.Chmod(sshd.Dir, 0o755))
 	sshd.Prefix = []string{"unshare", "--mount", "sh", "-c", `mount --bind "$0" /etc/passwd && exec "$@"`, sshd.Path("passwd")}

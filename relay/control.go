@@ -3,6 +3,7 @@ package relay
 import (
 	"context"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -38,7 +39,8 @@ type Info struct {
 	Listen  config.Listen `json:"listen"`
 	Woken   bool          `json:"woken"`
 	// Outdated says that its binary has been replaced since it started.
-	Outdated bool `json:"outdated"`
+	Outdated   bool `json:"outdated"`
+	Goroutines int  `json:"goroutines"`
 	// Problems holds what is wrong, by part: sound, banner, history, hosts, settings, port, refused, legacy, notifier
 	// and containers.
 	Problems map[string]string `json:"problems"`
@@ -93,7 +95,7 @@ func (d *daemon) controlMethods(serving context.Context) ipc.Methods {
 func (d *daemon) info() Info {
 	return Info{
 		PID: os.Getpid(), Release: version.Number, Address: address(d.launch.Listen), Listen: d.launch.Listen,
-		Woken: d.launch.Woken, Outdated: d.binary.Replaced(), Problems: d.problems.all(d.Now()),
+		Woken: d.launch.Woken, Outdated: d.binary.Replaced(), Problems: d.problems.all(d.Now()), Goroutines: runtime.NumGoroutine(),
 	}
 }
 

@@ -87,7 +87,7 @@ func (l *Link) enqueue(data []byte) {
 	select {
 	case l.outgoing <- data:
 	default:
-		l.cancel(errCongested) // the writer closes the carrier, which may take a while
+		l.cancel(errCongested) // not end, since closing a stalled carrier may take a while
 	}
 }
 
@@ -130,8 +130,10 @@ func (l *Link) startWriting() {
 			case <-l.ctx.Done():
 				return
 			case data := <-l.outgoing:
-				if err := l.write(data); err != nil {
-					l.end(err)
+				if last, err := l.write(data); last {
+					l.end(net.ErrClosed)
+				} else if err != nil {
+					return // the reader ends the link, after any refusal that the peer sent before it hung up
 				}
 			}
 		}
@@ -139,16 +141,14 @@ func (l *Link) startWriting() {
 }
 
 // write sends data together with whatever is queued behind it. A nil in the queue marks the end of the link.
-func (l *Link) write(data []byte) error {
-	last := data == nil
+func (l *Link) write(data []byte) (last bool, err error) {
+	last = data == nil
 	for !last && len(data) < writeBatch && len(l.outgoing) > 0 {
 		next := <-l.outgoing
 		data, last = append(data, next...), next == nil
 	}
-	if _, err := l.secured.Write(data); err != nil || !last {
-		return err
-	}
-	return net.ErrClosed
+	_, err = l.secured.Write(data)
+	return last, err
 }
 
 func (l *Link) receive() (Frame, error) {

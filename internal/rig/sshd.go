@@ -47,11 +47,19 @@ func NewSSHD(t testing.TB, home, address string, settings ...string) *SSHD {
 	s.NewKey("id", "ed25519")
 	WriteFile(t, s.Path("authorized_keys"), ReadFile(t, s.Path("id.pub")))
 	WriteFile(t, s.Path("known_hosts"), fmt.Sprintf("[%s]:%d %s", address, s.Port, ReadFile(t, s.Path("host.pub"))))
+	environment := strings.TrimSuffix("SetEnv LANG=C.UTF-8 HOME="+home, " HOME=")
+	settings = slices.DeleteFunc(slices.Clone(settings), func(line string) bool { // sshd reads only one such line
+		variables, isEnvironment := strings.CutPrefix(line, "SetEnv")
+		if isEnvironment {
+			environment += variables
+		}
+		return isEnvironment
+	})
 	WriteFile(t, s.Path("sshd_config"), strings.Join(slices.Concat(settings, []string{
 		fmt.Sprint("Port ", s.Port), "ListenAddress " + address, "HostKey " + s.Path("host"), "HostKey " + s.Path("host-ecdsa"),
 		"AuthorizedKeysFile " + s.Path("authorized_keys"), "StrictModes no", "UsePAM no", "PermitUserRC no", "PidFile none",
 		"PasswordAuthentication no", "KbdInteractiveAuthentication no", "MaxStartups 100",
-		strings.TrimSuffix("SetEnv LANG=C.UTF-8 HOME="+home, " HOME="), "",
+		environment, "",
 	}), "\n"))
 	WriteFile(t, s.Config, s.HostBlock("devbox"))
 	return s

@@ -185,7 +185,7 @@ func (s *step) settleState() {
 	session := &s.Session
 	state := cmp.Or(s.Event.State, session.State, event.Working)
 	s.Event.State = state
-	if s.report.Kind == event.ToolFailed {
+	if s.report.Kind == event.ToolFailed || state.Waiting() {
 		state = event.Working
 	}
 	switch {
@@ -193,9 +193,6 @@ func (s *step) settleState() {
 		session.State, session.Since = session.Waits[0].State, session.Waits[0].Since
 	case state != session.State:
 		session.State, session.Since, session.Said = state, s.now, ""
-		if state.Waiting() {
-			session.State = event.Working
-		}
 		if (state == event.Done || state == event.Errored) && s.report.Kind != event.Idle {
 			session.Said = s.report.Detail
 		}

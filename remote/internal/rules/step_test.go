@@ -1,0 +1,83 @@
+package rules
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/event"
+)
+
+// TestEveryWaitIsAnsweredOnceAndStepIsPure plays seeded runs of reports.
+func TestEveryWaitIsAnsweredOnceAndStepIsPure(t *testing.T) {
+	kinds := []event.Kind{
+		event.Started, event.Prompted, event.Busy, event.ToolFinished, event.ToolFailed, event.Permission, event.Permission,
+		event.Question, event.Reminder, event.Replied, event.Finished, event.Idle, event.Failed, event.SubagentEnded, event.Other,
+	}
+	for seed := range uint64(200) {
+		random, open := rand.New(rand.NewPCG(seed, 0)), map[string]bool{}
+		in := Input{Rules: config.Defaults().Rules, Now: time.Unix(1e9, 0)}
+		for n := range 61 {
+			in.EventID, in.Now = fmt.Sprint(n), in.Now.Add(time.Duration(random.IntN(4000))*time.Millisecond)
+			in.Report = event.Report{
+				Kind: kinds[random.IntN(len(kinds))], Session: "s", Tool: fmt.Sprint(random.IntN(2)), Call: []string{"", "a", "b"}[random.IntN(3)],
+				Subagent: []string{"", "", "x"}[random.IntN(3)], Background: random.IntN(4) == 0, Command: true, Edited: fmt.Sprint(n),
+			}
+			if n == 60 {
+				in.Report.Kind = event.Ended
+			}
+			before, _ := json.Marshal(in)
+			out := Step(in)
+			if after, _ := json.Marshal(in); string(after) != string(before) {
+				t.Fatalf("seed %d: Step changed its input", seed)
+			}
+			for _, id := range out.Answered {
+				if !open[id] {
+					t.Fatalf("seed %d: %s was answered, but not open", seed, id)
+				}
+				delete(open, id)
+			}
+			if out.Opened {
+				open[in.EventID] = true
+			}
+			if out.Opened && out.Event.Quiet != "" || out.Session.State.Waiting() != (len(open) > 0) {
+				t.Fatalf("seed %d: %d open waits after %+v", seed, len(open), out)
+			}
+			in.Shared, in.Session = out.Shared, out.Session
+		}
+		if len(open) > 0 {
+			t.Fatalf("seed %d: waits outlived their session", seed)
+		}
+	}
+}
+
+func TestSequences(t *testing.T) {
+	type r = event.Report
+	for name, c := range map[string]struct {
+		reports []r
+		alerts  int
+	}{
+		"an agent that also runs Claude's hooks": {[]r{{Kind: event.Permission, Borrowed: true}, {Kind: event.Permission}, {Kind: event.Permission}, {Kind: event.Permission, Borrowed: true}}, 2},
+		"Stop and notify for a short task":       {[]r{{Kind: event.Prompted}, {Kind: event.Finished, Name: "Stop"}, {Kind: event.Finished, Name: "notify"}}, 0},
+		"idle twice after an error":              {[]r{{Kind: event.Busy}, {Kind: event.Failed}, {Kind: event.Finished}, {Kind: event.Finished}}, 1},
+		"idle after an interrupt":                {[]r{{Kind: event.Interrupted}, {Kind: event.Finished}, {Kind: event.Idle}}, 0},
+		"a subagent's own session":               {[]r{{Kind: event.Started, Parent: "p"}, {Kind: event.Permission}, {Kind: event.Finished}}, 1},
+		"a subagent's request outlives a stop":   {[]r{{Kind: event.Permission, Subagent: "a"}, {Kind: event.Finished, Background: true}, {Kind: event.Reminder}}, 1},
+	} {
+		in, alerts := Input{Rules: config.Defaults().Rules, Now: time.Unix(1e9, 0)}, 0
+		in.Rules.SilentWindow = 30
+		for _, in.Report = range c.reports {
+			out := Step(in)
+			if e := out.Event; e.Notify && e.Quiet == "" && in.Rules.SwitchedOff(e) == "" {
+				alerts++
+			}
+			in.Shared, in.Session = out.Shared, out.Session
+		}
+		if alerts != c.alerts {
+			t.Errorf("%s: %d alerts, want %d", name, alerts, c.alerts)
+		}
+	}
+}
