@@ -153,6 +153,8 @@ func TestTheDockerfileBuildsAHealthyRelayThatIsNotRoot(t *testing.T) {
 	equal(t, "health and user", podman.Run("inspect", "--format", "{{.State.Health.Status}} {{.Config.User}}", "relay"), "healthy 65532:65532")
 	relay := inContainer(t, podman, "relay", "peon")
 	rig.Contains(t, relay.must("version"), releaseVersion)
+	relay.must("config", "set", "enabled", "false")
+	relay.must("config", "set", "desktop_notifications", "false")
 
 	host := newMachine(t, fmt.Sprintf("PEON_RELAY_URL=http://%s:19998", podman.Address(7)))
 	host.must("pair", relay.invite("--name", "devbox"))
@@ -162,6 +164,7 @@ func TestTheDockerfileBuildsAHealthyRelayThatIsNotRoot(t *testing.T) {
 	host.hook(payload("Stop", "while it was replaced"))
 	start()
 	relay.expectOnce("first", "while it was replaced")
+	equal(t, "outputs that failed", fmt.Sprint(relay.awaitSession("first").Errors), "[]")
 
 	podman.Run("run", "--detach", "--name=idle", "--network=none", "--health-interval=disable", "--interactive", "localhost/peon", "pair", "-")
 	equal(t, "the health check with no relay", engine.run("healthcheck", "run", "idle").code, 1)

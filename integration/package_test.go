@@ -81,6 +81,7 @@ func newNewcomer(t testing.TB, env ...string) newcomer {
 	rig.Run(t, nil, "chown", newcomerID, n.home)
 	n.runAs(append(asNewcomer, "peon")...)
 	n.port = rig.Port(t)
+	t.Cleanup(func() { n.run("relay", "--stop") }) // its socket is closed to the test's own user
 	return n
 }
 
@@ -203,7 +204,10 @@ func TestTheInstallScriptChecksTheArchiveWhichDoesTheMainJob(t *testing.T) {
 	rig.Contains(t, n.mustShell("", install, good, "--from", good), "Installed peon "+releaseVersion, "peon.before-peon")
 	checkShipped(t, n.path(".local"))
 	n.startRelay()
-	n.mustShell("", install, good, "--from="+released(t, "")) // an upgrade, under a running relay
+	old := n.must("relay", "--status")
+	n.mustShell("", install, good, "--from="+released(t, ""))
+	n.startRelay()
+	equal(t, "the relay from before the upgrade still runs", n.must("relay", "--status") == old, false)
 	n.doesTheMainJob()
 }
 

@@ -3,11 +3,13 @@
 package rig
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -37,6 +39,12 @@ default_network = "test"
 const networkConfig = `{"name": "test", "id": "%064d", "driver": "bridge", "network_interface": %q,
 "subnets": [{"subnet": "%s/24", "gateway": %q}], "ipam_options": {"driver": "host-local"}}`
 
+// hideSystemStore covers the folder where podman keeps a cache whatever its settings say.
+var hideSystemStore = sync.OnceValue(func() error {
+	const store = "/var/lib/containers"
+	return errors.Join(os.MkdirAll(store, 0o700), unix.Mount("tmpfs", store, "tmpfs", 0, ""))
+})
+
 // A Podman is a container engine with storage and a network of its own. The bridge appears with the first container.
 type Podman struct {
 	Bridge
@@ -48,6 +56,7 @@ func StartPodman(t testing.TB) *Podman {
 	t.Helper()
 	Need(t, "podman", "runc", "busybox", "iptables")
 	p := &Podman{newBridge(t, "podman"), Dir(t)}
+	Check(t, hideSystemStore())
 	// One detached unmount then takes whatever podman has mounted inside.
 	Check(t, unix.Mount("tmpfs", p.dir, "tmpfs", 0, "mode=755"))
 	t.Cleanup(func() { Check(t, unix.Unmount(p.dir, unix.MNT_DETACH)) })
