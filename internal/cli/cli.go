@@ -49,8 +49,8 @@ func newApp() *cli.App {
 		Commands: slices.Concat(
 			inCategory("Set-up", setupCommands()),
 			inCategory("Hosts", hostCommands()),
-			inCategory("Every day", dailyCommands()),
-			inCategory("Agents", agentCommands()),
+			inCategory("Every day", append(dailyCommands(), panelCommand())),
+			inCategory("Agents", append(agentCommands(), mcpCommand())),
 			inCategory("Settings", settingsCommands()),
 			inCategory("Sounds", soundCommands()),
 			inCategory("Phone", phoneCommands()),

@@ -1,0 +1,93 @@
+package panel
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/event"
+)
+
+const longestSnooze = 7 * 24 * 60 // minutes
+
+// An alert is one of the events that have a level and a sound.
+type alert struct {
+	config.Alert
+	category event.Category
+}
+
+func alerts(events config.Events) map[string]alert {
+	return map[string]alert{
+		"finished": {events.Finished, event.TaskComplete}, "subagent": {events.Subagent, event.TaskComplete},
+		"permission": {events.Permission, event.InputRequired}, "question": {events.Question, event.InputRequired},
+		"error": {events.Error, event.TaskError}, "limit": {events.Limit, event.ResourceLimit},
+	}
+}
+
+// editable returns all the settings that the page may read or change. None is secret, and none runs a command.
+func editable(settings config.Settings) map[string]any {
+	values := map[string]any{
+		"volume": settings.Volume, "silent_window_seconds": settings.SilentWindow, "quiet_when_focused": settings.QuietDoneWhenFocused,
+	}
+	for name, a := range alerts(settings.Events) {
+		values["events."+name+".level"], values["events."+name+".sound"] = a.Level, a.Sound
+	}
+	return values
+}
+
+type setting struct {
+	Key   string
+	Value any
+}
+
+func (p *Panel) set(ctx context.Context, s setting) error {
+	if _, allowed := editable(config.Settings{})[s.Key]; !allowed {
+		return fmt.Errorf(`the panel does not change %q; use "peon config set"`, s.Key)
+	}
+	if s.Value == nil {
+		return fmt.Errorf("%s needs a value", s.Key)
+	}
+	if name, _ := s.Value.(string); name != "" && strings.HasSuffix(s.Key, ".sound") {
+		if _, err := p.namedSound(name); err != nil {
+			return err
+		}
+	}
+	return p.announce(ctx, config.Set(p.paths, s.Key, s.Value))
+}
+
+type pauseRequest struct {
+	On      bool
+	Minutes int // 0 means until resumed
+}
+
+func (p *Panel) pause(ctx context.Context, request pauseRequest) error {
+	if request.Minutes < 0 || request.Minutes > longestSnooze {
+		return errors.New("a snooze lasts from a minute to a week")
+	}
+	pause := config.Pause{On: request.On}
+	if request.Minutes > 0 {
+		pause.Until = time.Now().Add(time.Duration(request.Minutes) * time.Minute)
+	}
+	return p.announce(ctx, config.WritePause(p.paths, pause))
+}
+
+// announce has the relay take in a change that succeeded, which also tells the hosts and every open page.
+func (p *Panel) announce(ctx context.Context, err error) error {
+	if err == nil {
+		_ = p.relay.Refresh(ctx) // a relay that misses this reads the files itself
+	}
+	return err
+}
+
+func (p *Panel) focus(ctx context.Context, id string) error {
+	_, err := p.relay.Focus(ctx, id)
+	return err
+}
+
+func (p *Panel) startRelay(ctx context.Context, _ struct{}) error {
+	_, err := p.relay.Ensure(ctx)
+	return err
+}

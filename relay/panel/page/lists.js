@@ -1,0 +1,101 @@
+/** @import {Host, Row, Session, State} from "./api.js" */
+import { call } from "./api.js";
+import { attempt, byId, element, setText, showList } from "./dom.js";
+
+/** @type {Record<string, string>} */
+const happenings = {
+  "session.start": "started", "task.acknowledge": "prompted", "task.complete": "finished", "task.error": "failed",
+  "input.required": "needed you", "resource.limit": "hit a limit", "user.spam": "rapid prompts", "session.end": "ended",
+};
+
+/** @param {number} seconds */
+function span(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  const hours = Math.floor(minutes / 60);
+  if (hours >= 48) return `${Math.floor(hours / 24)} days`;
+  if (hours) return `${hours} h ${minutes % 60} min`;
+  return minutes ? `${minutes} min` : `${Math.max(0, Math.floor(seconds))} s`;
+}
+
+/** A length of time that tick keeps up to date. @param {string} time */
+function since(time) {
+  const node = element("time", "since");
+  node.dateTime = time;
+  return node;
+}
+
+export function tick() {
+  for (const node of document.querySelectorAll("time.since")) {
+    setText(node, span((Date.now() - Date.parse(node.getAttribute("datetime") ?? "")) / 1000));
+  }
+}
+
+/** @param {string} time */
+export function clock(time) {
+  const date = new Date(time);
+  const today = date.toDateString() === new Date().toDateString();
+  return date.toLocaleString([], { hour: "2-digit", minute: "2-digit", ...(today ? {} : { month: "short", day: "numeric" }) });
+}
+
+/** @param {{project: string, host: string}} at */
+const place = (at) => element("span", "place", element("bdi", "project", at.project || "peon"), " ", element("bdi", "muted", `@ ${at.host}`));
+
+/** @param {Session} session */
+function toneOf(session) {
+  if (session.waiting) return "waiting";
+  if (session.state === "error") return "bad";
+  return session.state === "done" ? "good" : "calm";
+}
+
+/** @param {Session} session */
+function drawSession(session) {
+  const go = element("button", "", "Go there");
+  go.ariaLabel = `Go there: ${session.project} on ${session.host}`;
+  go.onclick = () => attempt(() => call("focus", session.id));
+  const row = element("li", `session ${toneOf(session)}`,
+    element("div", "grow",
+      element("div", "line", place(session), element("span", "badge", session.state),
+        session.reachable ? "" : element("span", "badge bad", "host unreachable")),
+      element("div", "muted", element("bdi", "", session.agent), session.chat && " · ", element("bdi", "", session.chat)),
+      session.wants && element("div", "wants", session.wants)),
+    element("div", "aside", since(session.since), go));
+  row.dataset.id = session.id;
+  return row;
+}
+
+/** @param {Host} host */
+function drawHost(host) {
+  const tone = host.connected ? "good" : host.state === "idle" ? "calm" : "bad";
+  const trip = host.connected && host.round_trip_ms > 0 && `${Math.ceil(host.round_trip_ms)} ms`;
+  const health = host.state === "idle" ? "idle; its next event connects" : host.state;
+  return element("li", tone, element("span", "dot"),
+    element("div", "grow", element("bdi", "project", host.name),
+      element("div", "muted", [health, host.carrier, trip].filter(Boolean).join(" · "))),
+    host.last_event ? element("span", "muted when", "heard ", since(host.last_event), " ago") : element("span", "muted when", "no event yet"));
+}
+
+/** @param {Row} row */
+function drawRow(row) {
+  const tone = row.errors.length ? "bad" : row.sound || row.notified ? "good" : "calm";
+  return element("li", tone, element("span", "dot"),
+    element("div", "grow",
+      element("div", "line", place(row), element("bdi", "", happenings[row.category] ?? row.event)),
+      element("div", "muted outcome", row.outcome)),
+    element("span", "muted when", clock(row.time)));
+}
+
+/** @param {State} state */
+export function showLists(state) {
+  showList(byId("problems"), state.problems, (problem) => element("li", "notice bad", problem));
+  showList(byId("sessions"), state.sessions, drawSession);
+  showList(byId("hosts"), state.hosts, drawHost);
+  showList(byId("history"), state.history, drawRow);
+  tick();
+}
+
+/** Moves the keyboard's focus among the sessions. @param {number} step */
+export function chooseSession(step) {
+  const buttons = [...byId("sessions").querySelectorAll("button")];
+  const at = buttons.findIndex((button) => button === document.activeElement);
+  buttons[Math.max(0, Math.min(buttons.length - 1, at + step))]?.focus();
+}

@@ -1,0 +1,85 @@
+/** @import {State} from "./api.js" */
+import { call, Locked, takeKey } from "./api.js";
+import { attempt, byId, notice, setText } from "./dom.js";
+import { chooseSession, clock, showLists, tick } from "./lists.js";
+import { buildSettings, showSettings } from "./settings.js";
+
+let paused = false;
+
+/** @param {number} milliseconds */
+const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
+
+/** @param {boolean} on @param {number} minutes */
+const pause = (on, minutes = 0) => attempt(() => call("pause", { on, minutes }));
+
+/** @param {boolean} live */
+function reveal(live) {
+  for (const part of document.querySelectorAll("main, footer, #quiet")) part.toggleAttribute("hidden", !live);
+  if (live) return;
+  byId("down").hidden = byId("paused").hidden = true;
+  byId("problems").replaceChildren();
+  setText(byId("summary"), "Not connected");
+  document.title = "peon";
+}
+
+/** @param {State} state */
+function summary({ sessions, down }) {
+  const waiting = sessions.filter((session) => session.waiting).length;
+  document.title = waiting ? `(${waiting}) peon` : "peon";
+  if (down) return "The relay is down";
+  if (waiting) return `${waiting} ${waiting === 1 ? "agent is" : "agents are"} waiting for you`;
+  return "Nobody is waiting for you";
+}
+
+/** @param {State} state */
+function show(state) {
+  paused = state.pause.on;
+  const until = state.pause.until ? `until ${clock(state.pause.until)}` : "until you resume";
+  notice("paused", paused ? `Paused ${until}: no sound, banner or push.` : "");
+  notice("lost", "");
+  setText(byId("pause"), paused ? "Resume" : "Pause");
+  setText(byId("summary"), summary(state));
+  byId("down").hidden = !state.down;
+  byId("down").title = state.down;
+  showLists(state);
+  showSettings(state.settings);
+  reveal(true);
+}
+
+async function follow() {
+  /** @type {number | null} */
+  let seen = null;
+  for (;;) {
+    try {
+      if (seen === null) buildSettings(await call("sounds"));
+      /** @type {State} */
+      const state = await call("state", seen);
+      seen = state.serial;
+      show(state);
+      await sleep(150); // a burst is drawn once
+    } catch (error) {
+      seen = null;
+      reveal(false);
+      if (error instanceof Locked) return notice("lost", "This tab has no key. Open the address that “peon panel” printed.");
+      notice("lost", "The panel has stopped. Run “peon panel” to open it again; alerts do not depend on it.");
+      await sleep(2000);
+    }
+  }
+}
+
+/** @type {Record<string, () => void>} */
+const shortcuts = { j: () => chooseSession(1), k: () => chooseSession(-1), p: () => pause(!paused) };
+
+addEventListener("keydown", (event) => {
+  const typing = event.target instanceof Element && event.target.matches("select, input[type=number]");
+  if (!typing && !event.ctrlKey && !event.metaKey && !event.altKey) shortcuts[event.key]?.();
+});
+addEventListener("hashchange", () => location.reload()); // a new address was pasted into this tab
+byId("pause").onclick = () => pause(!paused);
+byId("start").onclick = () => attempt(() => call("start"));
+for (const button of byId("quiet").querySelectorAll("button")) {
+  if (button.dataset.minutes) button.onclick = () => pause(true, Number(button.dataset.minutes));
+}
+setInterval(tick, 1000);
+await attempt(takeKey);
+follow();
