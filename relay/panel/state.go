@@ -93,7 +93,10 @@ func (p *Panel) awaitChange(ctx context.Context, seen *uint64) uint64 {
 
 // recent returns the latest alerts and silences, newest first.
 func (p *Panel) recent() ([]row, error) {
-	found, err := history.Select(p.paths, historyRows, func(entry history.Entry) bool { return !entry.Routine() })
+	found, err := history.Select(p.paths, historyRows, func(entry history.Entry) bool {
+		// The person's own prompts are silent by default, and would crowd out what they came to see.
+		return !entry.Routine() && (entry.Category != event.TaskAcknowledge || entry.Sound != "")
+	})
 	rows := []row{}
 	for _, r := range slices.Backward(found) {
 		rows = append(rows, row{r, r.Outcome()})

@@ -4,7 +4,7 @@ import { call } from "./api.js";
 import { attempt, byId, element } from "./dom.js";
 
 const alerts = {
-  permission: "Needs approval", question: "Question", finished: "Finished",
+  permission: "Permission", question: "Question", finished: "Finished",
   error: "Failed", limit: "Limit reached", subagent: "Subagent done",
 };
 const levels = { "sound+popup": "Sound + banner", sound: "Sound only", popup: "Banner only", off: "Off" };
