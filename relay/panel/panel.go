@@ -53,7 +53,9 @@ func Listen(paths config.Paths, port int) (*Panel, error) {
 }
 
 // URL opens the page for as long as the panel runs. Its secret is in the fragment, which no browser sends anywhere.
-func (p *Panel) URL() string { return fmt.Sprintf("http://%s/#key=%s", p.listener.Addr(), p.keys.secret) }
+func (p *Panel) URL() string {
+	return fmt.Sprintf("http://%s/#key=%s", p.listener.Addr(), p.keys.secret)
+}
 
 // OneTimeURL opens the page once, and soon. It is for a browser's command line, which other users can read.
 func (p *Panel) OneTimeURL() string {
