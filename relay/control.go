@@ -102,7 +102,7 @@ func (d *daemon) info() Info {
 // check looks at the outputs now, in the relay's own environment, which may not be the asker's.
 func (d *daemon) check(ctx context.Context, _ ipc.None) (Info, error) {
 	settings, _ := d.current()
-	d.inspectDesk(ctx, settings)
+	_, _ = d.inspectDesk(ctx, settings) // what it finds is among the problems
 	away, why := d.away(ctx, settings)
 	info := d.info()
 	info.Away, info.AwayWhy = away, why

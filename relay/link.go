@@ -69,7 +69,7 @@ func (r *Relay) welcome(link *transport.Link, host transport.Host, hello transpo
 }
 
 func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, o *origin) error {
-	recorded := make(chan arrival, unackedLimit)
+	recorded := make(chan receipt, unackedLimit)
 	var acking sync.WaitGroup
 	defer acking.Wait()
 	defer close(recorded)
@@ -88,9 +88,8 @@ func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, o *origin
 			}
 			const longest = 365 * 24 * time.Hour / time.Millisecond
 			age := transit + min(max(time.Duration(frame.Age), 0), longest)*time.Millisecond
-			arrived := arrival{event: e, host: host, age: age, origin: o.ID}
-			r.take(ctx, arrived)
-			recorded <- arrived
+			r.take(ctx, arrival{event: e, host: host, age: age, origin: o.ID})
+			recorded <- receipt{e.ID, e.Notify}
 		case transport.TypeSession:
 			r.noteSession(o, frame.Key, frame.Session, transit)
 		}
@@ -98,19 +97,25 @@ func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, o *origin
 	})
 }
 
+// A receipt is an event that has been recorded, and is owed its ack.
+type receipt struct {
+	id     string
+	alerts bool
+}
+
 // acknowledge sends one ack for all that has been recorded since the last, once it is safe on the disk.
-func (r *Relay) acknowledge(ctx context.Context, link *transport.Link, recorded <-chan arrival) {
+func (r *Relay) acknowledge(ctx context.Context, link *transport.Link, recorded <-chan receipt) {
 	for last := range recorded {
-		alerts := last.event.Notify
+		alerts := last.alerts
 		for range len(recorded) {
 			last = <-recorded
-			alerts = alerts || last.event.Notify
+			alerts = alerts || last.alerts
 		}
 		if err := r.history.Sync(); err != nil {
 			r.problems.set(problemHistory, err)
 		}
 		settings, paused := r.current()
-		ack := transport.Ack{ID: last.event.ID, Paused: paused, Away: true}
+		ack := transport.Ack{ID: last.id, Paused: paused, Away: true}
 		if alerts && settings.Mobile.On() {
 			ack.Away, _ = r.away(ctx, settings)
 		}

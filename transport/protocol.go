@@ -55,7 +55,7 @@ const (
 	MethodPushClear  = "push_clear"  // event id
 	MethodResult     = "result"      // event id; returns a Result once the outputs have finished
 	MethodCatalog    = "catalog"     // CatalogQuery; returns a CatalogPage
-	MethodPlay       = "play"        // "pack/sound" keys; returns a Played for each
+	MethodPlay       = "play"        // PlayRequest; returns a Played for each
 	MethodCheck      = "check"       // returns Outputs
 	MethodFocus      = "focus"       // session key; selects its tmux pane and returns an event.Terminal
 )

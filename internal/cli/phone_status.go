@@ -21,7 +21,7 @@ func showMobileStatus(u user) error {
 	}
 	ledger, err := push.ReadLedger(push.LedgerPath(u.paths))
 	if err != nil {
-		u.warn("%v", err)
+		return err
 	}
 	if err := u.table(append(phoneSettingRows(settings), ledgerRows(ledger.For(mobile), mobile)...)); err != nil {
 		return err

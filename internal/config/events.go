@@ -40,14 +40,14 @@ func (a Alert) Shows() bool { return a.Level == "sound+popup" || a.Level == "pop
 
 // For returns the settings that govern e.
 func (events Events) For(e event.Event) Alert {
-	switch {
-	case e.Kind == event.Test:
+	switch e.Kind {
+	case event.Test:
 		return Alert{Level: "sound+popup", Label: "test"}
-	case e.Kind == event.SubagentEnded:
+	case event.SubagentEnded:
 		return events.Subagent
-	case e.Kind == event.Question:
+	case event.Question:
 		return events.Question
-	case e.Kind == event.Compacting:
+	case event.Compacting:
 		return Alert{Level: events.Limit.Level, Sound: events.Limit.Sound, Label: "compacting"}
 	}
 	switch e.Category {

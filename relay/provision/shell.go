@@ -26,7 +26,7 @@ func (j *Job) run(ctx context.Context, script string, input io.Reader, output io
 	ctx, cancel := context.WithTimeout(ctx, stepDeadline)
 	defer cancel()
 	cmd := tunnel.Shell(ctx, j.Route, j.Interactive)
-	var stderr tunnel.Tail
+	var stderr, preamble tunnel.Tail
 	cmd.Stderr = &stderr
 	in, inErr := cmd.StdinPipe()
 	out, outErr := cmd.StdoutPipe()
@@ -46,6 +46,8 @@ func (j *Job) run(ctx context.Context, script string, input io.Reader, output io
 				}
 				in.Close()
 			})
+		} else {
+			fmt.Fprintln(&preamble, lines.Text()) // where wsl.exe says why it failed
 		}
 	}
 	if lines.Err() != nil {
@@ -57,7 +59,7 @@ func (j *Job) run(ctx context.Context, script string, input io.Reader, output io
 	switch {
 	case !started && j.Route.Command != nil:
 		return fmt.Errorf("%q gave no shell: %s; it must run the words after it on the host and pass its input on, as \"docker exec -i NAME\" does",
-			shellquote.Join(j.Route.Command...), cmp.Or(said, "it printed nothing"))
+			shellquote.Join(j.Route.Command...), cmp.Or(said, event.Line(preamble.String(), event.MaxText), "it printed nothing"))
 	case !started:
 		return fmt.Errorf("cannot log in to %s: %s; make \"ssh %[1]s\" work first", j.Route.Target, cmp.Or(said, "ssh printed nothing"))
 	case err != nil:

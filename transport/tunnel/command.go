@@ -79,7 +79,7 @@ func command(ctx context.Context, route transport.Route, argv ...string) *exec.C
 }
 
 func environment(route transport.Route) []string {
-	env := os.Environ()
+	env := append(os.Environ(), "WSL_UTF8=1") // wsl.exe writes its own errors in UTF-16 otherwise
 	if route.Path != "" {
 		env = append(env, "PATH="+os.Getenv("PATH")+string(os.PathListSeparator)+route.Path)
 	}
