@@ -43,9 +43,13 @@ func (j *Job) survey(ctx context.Context) (survey, error) {
 	}
 	processors := map[string]string{"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm", "i686": "386"}
 	checksum, _, _ := strings.Cut(facts["checksum"], " ")
-	return survey{
-		strings.ToLower(facts["system"]), cmp.Or(processors[facts["processor"]], facts["processor"]), facts["binary"], checksum,
-	}, nil
+	host := survey{strings.ToLower(facts["system"]), cmp.Or(processors[facts["processor"]], facts["processor"]), facts["binary"], checksum}
+	// These two go into the name of a file that is then sent to the host, so they must never be able to name another.
+	if both := host.system + host.processor; len(both) > 40 || strings.Trim(both, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
+		return survey{}, fmt.Errorf(`the host's uname gives %.40q on %.40q, which is no system that peon can be copied to; install it there and use "peon hosts invite"`,
+			host.system, host.processor)
+	}
+	return host, nil
 }
 
 // findBinary prefers a shipped binary to this one, since those are static and this one may need a newer C library.
