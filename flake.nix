@@ -14,7 +14,7 @@
         inherit version;
         src = self;
         # deploy/vendor-hash.sh keeps this up to date.
-        vendorHash = "sha256-0Z4hllxH2y2j6rkno0bYv1YKJSa4GQ6qI+TFvEFPln8=";
+        vendorHash = "sha256-4vrFOWbr888KLiUA+6eF+bof2uJrp5mriuPEtJj+c3M=";
         subPackages = [ "." ];
         env.CGO_ENABLED = 0;
         tags = [ "urfave_cli_no_docs" ];
