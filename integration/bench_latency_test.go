@@ -145,6 +145,7 @@ func BenchmarkIdleRelay(b *testing.B) {
 			laptop.startRelay()
 			pid := laptop.relayPID()
 			b.ReportMetric(megabytes(b, pid, "VmRSS"), "MB-at-start")
+			time.Sleep(8 * time.Second) // past the relay's first tidying, so that all that an alert touches is counted
 			host := laptop.newHost("devbox")
 			host.send(permission("s", "ls"))
 			host.must("test")

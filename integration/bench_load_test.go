@@ -193,7 +193,7 @@ func BenchmarkTenTimes(b *testing.B) {
 	}
 	for name, job := range map[string]func(b *testing.B, laptop *machine, scale int) (took time.Duration, pid int){
 		"hosts-20": func(b *testing.B, laptop *machine, scale int) (time.Duration, int) {
-			return flood(b, linkHosts(b, laptop, 20*scale), 100), laptop.relayPID()
+			return flood(b, linkHosts(b, laptop, 20*scale), 500), laptop.relayPID()
 		},
 		"sessions-50": func(b *testing.B, laptop *machine, scale int) (time.Duration, int) {
 			for _, session := range sessionNames("s", 50*scale) {

@@ -223,3 +223,20 @@ func TestARelayThatCrashedSumsUpWhatItNeverAnnounced(t *testing.T) {
 	equal(t, "summary", desktop.Await(1)[0].Body, "app | needs approval")
 	laptop.awaitRow("summed up", func(row history.Row) bool { return strings.Contains(row.Reason, "summed up") })
 }
+
+func TestALaptopThatIsRenamedKeepsItsRelay(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	script := `"$0" relay --daemon --port="$1" && echo renamed >/proc/sys/kernel/hostname && echo "$2" | "$0" hook --wait && "$0" relay --stop`
+	output := rig.Run(t, m.env, "unshare", "--uts", "sh", "-c", script, m.binary, fmt.Sprint(rig.Port(t)), payload("Stop", "s"))
+	rig.Contains(t, output, "has stopped")
+	m.expectOnce("s")
+}
+
+func TestABareRestartKeepsOrNamesTheRelaysFlags(t *testing.T) {
+	t.Parallel()
+	laptop := newLaptop(t)
+	rig.Contains(t, laptop.must("relay", "--daemon"), fmt.Sprint("already running on 127.0.0.1:", laptop.port))
+	laptop.must("relay", "--stop")
+	rig.Contains(t, laptop.run("relay", "--daemon").stderr, fmt.Sprint("--port=", laptop.port))
+}

@@ -215,3 +215,12 @@ func TestALoneServerPushesWithDetailWithinTheLimit(t *testing.T) {
 	rig.Contains(t, message, "語🎉<語")
 	equal(t, "whole characters, within the limit", utf8.ValidString(message) && len(message) < 4096, true)
 }
+
+func TestASecondLaptopWithoutAPhoneCancelsNoPush(t *testing.T) {
+	t.Parallel()
+	p := newPhoneRig(t, rig.StartNtfy(t), nil)
+	p.host.must("pair", newLaptop(t).invite())
+	p.host.send(payload("PreToolUse", "linked"))
+	p.host.send(payload("Stop", "s"))
+	p.awaitOutcome("s", "sent")
+}

@@ -401,7 +401,7 @@ func TestTheServiceIsInstalledAndRemoved(t *testing.T) {
 	m := newMachine(t)
 	port := fmt.Sprint("--port=", rig.Port(t))
 	output := m.must("relay", "--install-service", port)
-	rig.Contains(t, output, "listens on")
+	rig.Contains(t, output, "is running on")
 	_, entry, _ := strings.Cut(output, "starts at login (")
 	entry, _, _ = strings.Cut(entry, ")")
 	rig.Contains(t, rig.ReadFile(t, entry), port)

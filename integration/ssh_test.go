@@ -364,3 +364,50 @@ func TestDoctorNamesEachBrokenHop(t *testing.T) {
 	laptop.must("hosts", "remove", "devbox")
 	broken(host, "key", "revoked")
 }
+
+func TestAHostCannotChooseWhichFileItIsSent(t *testing.T) {
+	t.Parallel()
+	laptop, host := newLaptop(t), newMachine(t)
+	rig.WriteFile(t, laptop.path("private"), "private")
+	rig.WriteFile(t, host.path("bin", "uname"), "#!/bin/sh\necho /../../../../../../.."+laptop.path("private")+"\n")
+	rig.Check(t, os.Chmod(host.path("bin", "uname"), 0o755))
+	laptop.refuses([]string{"hosts", "add", "web", "--via", "env HOME=" + host.home + " PATH=" + host.path("bin") + ":/usr/bin:/bin"}, "uname gives")
+	equal(t, "something was copied", disk.Exists(host.path(".local")), false)
+}
+
+func TestAddingAPairedHostKeepsItsNameAndTermsAndRemovingPutsBackWhatWasThere(t *testing.T) {
+	t.Parallel()
+	laptop := newLaptop(t)
+	host, sshd := sshHost(t)
+	host.must("pair", laptop.invite("--name", "mine", "--no-phone"))
+	const script = "#!/bin/sh\necho peon-ping\n"
+	rig.WriteFile(t, host.path(".local", "bin", "peon"), script)
+	laptop.addOverSSH(host, sshd.Config)
+	equal(t, "hosts", fmt.Sprint(len(laptop.hosts()), " ", laptop.hosts()[0].Name, " ", laptop.hosts()[0].Phone), "1 mine false")
+	laptop.addOverSSH(host, sshd.Config, "--no-phone=false")
+	equal(t, "phone", laptop.hosts()[0].Phone, true)
+
+	host.send(payload("Stop", "s"), "XDG_STATE_HOME="+host.path("elsewhere")) // as an interactive shell may have it
+	laptop.expectOnce("s")
+	laptop.must("hosts", "remove", "devbox")
+	equal(t, "the command that was there", rig.ReadFile(t, host.binary), script)
+}
+
+func TestATunnelWakesAnIdleHostForNewSettingsAndReplacesALostSocket(t *testing.T) {
+	t.Parallel()
+	for _, server := range []string{"DisableForwarding no", "DisableForwarding yes"} {
+		laptop := newLaptop(t)
+		host, sshd := sshHost(t, server)
+		laptop.addOverSSH(host, sshd.Config)
+		kill(t, host.forwarderPID())
+		laptop.must("pause")
+		rig.Eventually(t, "the host to store the pause", func() bool {
+			return strings.Contains(rig.ReadFile(t, host.paths().Stored("relays.json")), `"paused":true`)
+		})
+
+		kill(t, host.forwarderPID())
+		rig.Check(t, os.Remove(host.tunnelSockets()[0]))
+		host.hook(payload("Stop", "s"))
+		laptop.expectOnce("s")
+	}
+}

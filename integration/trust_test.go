@@ -57,13 +57,14 @@ func TestARevokedHostIsCutOffAndToldWhy(t *testing.T) {
 	rig.Eventually(t, "the host to delete the phone's settings", func() bool { return !strings.Contains(rig.ReadFile(t, stored), "secret-topic") })
 	host.send(payload("Stop", "after"))
 	host.refuses([]string{"test"}, "revoked")
-	rig.Contains(t, host.must("status"), "revoked")
+	host.refuses([]string{"doctor"}, "revoked")
+	rig.Contains(t, host.must("status"), "revoked", "2 waiting")
 	equal(t, "rows", len(laptop.history()), 1)
 	laptop.refuses([]string{"hosts", "remove", "devbox"}, "no host called")
 
 	host.must("pair", laptop.invite())
 	host.send(payload("Stop", "again"))
-	equal(t, "the last row", laptop.lastRow().Session, "again")
+	laptop.expectOnce("before", "after", "again")
 }
 
 func TestAHostWithAnUnknownKeyIsRefused(t *testing.T) {

@@ -37,7 +37,9 @@ type Info struct {
 	Release string        `json:"release"`
 	Address string        `json:"address"`
 	Listen  config.Listen `json:"listen"`
-	Woken   bool          `json:"woken"`
+	// Data is the folder of its config, packs and pause.
+	Data  string `json:"data"`
+	Woken bool   `json:"woken"`
 	// Outdated says that its binary has been replaced since it started.
 	Outdated   bool `json:"outdated"`
 	Goroutines int  `json:"goroutines"`
@@ -95,7 +97,7 @@ func (d *daemon) controlMethods(serving context.Context) ipc.Methods {
 func (d *daemon) info() Info {
 	return Info{
 		PID: os.Getpid(), Release: version.Number, Address: address(d.launch.Listen), Listen: d.launch.Listen,
-		Woken: d.launch.Woken, Outdated: d.binary.Replaced(), Problems: d.problems.all(d.Now()), Goroutines: runtime.NumGoroutine(),
+		Data: d.Paths.Data, Woken: d.launch.Woken, Outdated: d.binary.Replaced(), Problems: d.problems.all(d.Now()), Goroutines: runtime.NumGoroutine(),
 	}
 }
 

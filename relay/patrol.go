@@ -4,19 +4,19 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 
 	"peon/internal/disk"
+	"peon/internal/process"
 )
 
 // patrolInterval is how often the relay looks for what no watch reports, such as a new bridge or a freed port.
 const patrolInterval = 3 * time.Second
 
 // patrol keeps the relay in step with its files and its network until ctx ends.
-func (d *daemon) patrol(ctx context.Context) {
+func (d *daemon) patrol(ctx context.Context, machine string) error {
 	// The watch only makes changes reach hosts sooner, so the relay does without one that the system refuses.
 	var changed <-chan fsnotify.Event
 	var watchErrors <-chan error
@@ -40,14 +40,17 @@ func (d *daemon) patrol(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
-			return
+			return nil
 		case <-watchErrors:
 		case <-changed:
 			d.refreshSettings()
 			d.tend(ctx)
 		case <-ticker.C:
 			if !disk.Exists(d.Paths.Stored("relay.lock")) {
-				return // its home was deleted
+				return nil // its home was deleted
+			}
+			if d.Paths.OnThisMachine() != machine {
+				return errRenamed
 			}
 			watch()
 			d.Refresh()
@@ -55,7 +58,7 @@ func (d *daemon) patrol(ctx context.Context) {
 			// Once a busy spell is over, its memory goes back at once and not over many minutes.
 			serial := d.changes.current()
 			if serial == seen && serial != tidied {
-				debug.FreeOSMemory()
+				process.ReleaseMemory()
 				tidied = serial
 			}
 			seen = serial

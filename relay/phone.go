@@ -20,7 +20,7 @@ const (
 	pushDeadline = 35 * time.Second
 	// pushMemory is how long the outcome of a push is kept for its origin to collect.
 	pushMemory = time.Minute
-	maxPushes  = 1000
+	maxPushes  = 250 // for each host
 
 	sensesLife     = time.Second
 	sensesDeadline = time.Second
@@ -29,6 +29,7 @@ const (
 type pushesState struct {
 	mu     sync.Mutex
 	recent map[history.Ref]*pushOutcome
+	byHost map[string]int
 }
 
 type pushOutcome struct {
@@ -45,14 +46,15 @@ func (c caller) push(_ context.Context, message push.Message) (ipc.None, error) 
 	if known := p.recent[ref]; known != nil && !known.failed() || c.history.Pushed(ref) {
 		return ipc.None{}, nil
 	}
-	if len(p.recent) >= maxPushes {
+	if p.byHost[ref.Key] >= maxPushes {
 		return ipc.None{}, errors.New("too many pushes at once")
 	}
 	if p.recent == nil {
-		p.recent = map[history.Ref]*pushOutcome{}
+		p.recent, p.byHost = map[history.Ref]*pushOutcome{}, map[string]int{}
 	}
 	outcome := &pushOutcome{over: make(chan struct{})}
 	p.recent[ref] = outcome
+	p.byHost[ref.Key]++
 	c.workers.Go(func() {
 		outcome.err = c.sendPush(ref, message)
 		close(outcome.over)
@@ -62,7 +64,7 @@ func (c caller) push(_ context.Context, message push.Message) (ipc.None, error) 
 		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.recent[ref] == outcome {
+		if p.byHost[ref.Key]--; p.recent[ref] == outcome {
 			delete(p.recent, ref)
 		}
 	})

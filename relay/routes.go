@@ -18,7 +18,7 @@ func (d *daemon) wantRoutes(wanted map[string]func(context.Context)) {
 			defer d.routes.Delete(name)
 			var last string
 			tunnel.Keep(ctx, route, d.identity.Fingerprint, tunnel.Observer{
-				Serve: d.ServeLink,
+				Serve: d.ServeLink, Settings: d.settings.sent.Load,
 				Report: func(state tunnel.State) {
 					if d.routes.Store(name, state); state.String() != last {
 						last = state.String()

@@ -51,6 +51,17 @@ type daemon struct {
 
 // Serve runs the relay, with this machine's forwarder inside it, until ctx ends or it is told to stop.
 func Serve(ctx context.Context, launch Launch) error {
+	for {
+		if err := serveOnce(ctx, launch); !errors.Is(err, errRenamed) {
+			return err
+		}
+	}
+}
+
+// errRenamed ends a relay whose sockets have moved, because its machine has a new name.
+var errRenamed = errors.New("the machine was renamed")
+
+func serveOnce(ctx context.Context, launch Launch) error {
 	paths := launch.Paths
 	if err := os.MkdirAll(paths.State, 0o700); err != nil {
 		return err
@@ -102,6 +113,7 @@ func Serve(ctx context.Context, launch Launch) error {
 }
 
 func (d *daemon) serve(ctx context.Context, port net.Listener, forwarder remote.Options) error {
+	machine := d.Paths.OnThisMachine()
 	control, err := ipc.Listen(d.Paths.Socket(controlSocket))
 	if err != nil {
 		return err
@@ -140,7 +152,7 @@ func (d *daemon) serve(ctx context.Context, port net.Listener, forwarder remote.
 	if d.launch.Ready != nil {
 		d.launch.Ready(address(d.launch.Listen))
 	}
-	d.patrol(ctx)
-	d.Log.Info().Msg("stopped")
-	return nil
+	err = d.patrol(ctx, machine)
+	d.Log.Info().Err(err).Msg("stopped")
+	return err
 }

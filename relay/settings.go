@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"peon/audio/packs"
@@ -17,6 +18,8 @@ import (
 const settingsRoom = transport.MaxFrame - 2<<10
 
 type settingsState struct {
+	sent atomic.Uint64 // how often they have changed for hosts
+
 	mu     sync.Mutex
 	loaded *config.Loaded
 	pause  config.Pause
@@ -137,6 +140,7 @@ func (r *Relay) OwnSettings() transport.Settings {
 func (r *Relay) sendSettings() {
 	r.hosts.sending.Lock() // so that older settings never overtake newer ones
 	defer r.hosts.sending.Unlock()
+	r.settings.sent.Add(1)
 	for _, linked := range r.linkedOrigins() {
 		settings := r.settingsFor(linked.host)
 		_ = linked.link.Send(transport.Frame{Type: transport.TypeSettings, Settings: &settings}) // share made them fit

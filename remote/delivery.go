@@ -61,7 +61,7 @@ func (f *Forwarder) release() {
 			floor = min(floor, f.box.Acked[p.Relay])
 		}
 	}
-	if len(f.peers) > 0 && floor > f.box.Floor {
+	if f.primary() != nil && floor > f.box.Floor {
 		f.apply(outbox.Change{Floor: floor})
 	}
 }

@@ -46,6 +46,7 @@ type OwnRelay struct {
 type Forwarder struct {
 	Options
 	identity *transport.Identity
+	machine  string // the folder of this machine's files, which stays the same if the machine is renamed
 	stream   string // begins the id of every event that this run makes
 	workers  sync.WaitGroup
 	intake   intake
@@ -75,7 +76,7 @@ func NewForwarder(options Options) (*Forwarder, error) {
 		options.Dial = transport.Dial
 	}
 	f := &Forwarder{
-		Options: options, stream: strings.ToLower(rand.Text()[:10]), started: options.Now(), active: time.Now(),
+		Options: options, machine: options.Paths.OnThisMachine(), stream: strings.ToLower(rand.Text()[:10]), started: options.Now(), active: time.Now(),
 		bell: make(chan struct{}, 1), sending: map[string]bool{}, changed: make(chan struct{}),
 		timer: time.NewTimer(patrolInterval), intake: newIntake(),
 	}
@@ -136,6 +137,7 @@ func (f *Forwarder) Run(ctx context.Context) {
 		case <-f.timer.C:
 			f.update(func() {})
 		case <-patrol.C:
+			f.Ring() // in case one was missed
 			f.update(func() {
 				f.anchorTimes(f.Now())
 				f.endDeadSessions()

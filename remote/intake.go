@@ -26,13 +26,14 @@ const (
 
 // intake is what taking calls needs. It does slow things, such as running git, so it has a lock of its own.
 type intake struct {
-	mu        sync.Mutex
-	projects  place.Projects
-	chats     agents.ChatNames
-	config    config.Cache
-	receipts  map[string]receipt
-	order     []string
-	graceEnds time.Time
+	mu         sync.Mutex
+	projects   place.Projects
+	chats      agents.ChatNames
+	config     config.Cache
+	receipts   map[string]receipt
+	order      []string
+	unreadable string // the newest call that could not be read
+	graceEnds  time.Time
 	// newer is told the path of a later release whose hook has called.
 	newer chan string
 }
@@ -77,7 +78,7 @@ func (f *Forwarder) drain(ctx context.Context) {
 
 	f.intake.mu.Lock()
 	defer f.intake.mu.Unlock()
-	dir := hook.SpoolDir(f.Paths.State)
+	dir := filepath.Join(f.machine, filepath.Base(hook.SpoolDir(f.Paths.State)))
 	files, _ := os.ReadDir(dir)
 	for _, file := range files {
 		if ctx.Err() != nil {
@@ -107,7 +108,10 @@ func (f *Forwarder) takeFile(ctx context.Context, dir string, file os.DirEntry) 
 		call, err = hook.Decode(content)
 	}
 	if err != nil {
-		f.Log.Error().Err(err).Str("file", name).Msg("a spooled call cannot be read")
+		if name > f.intake.unreadable { // one that is left in the spool is met again and again
+			f.intake.unreadable = name
+			f.Log.Error().Err(err).Str("file", name).Msg("a spooled call cannot be read")
+		}
 		return content != nil && !errors.Is(err, hook.ErrNewerCall)
 	}
 	call.ID = name

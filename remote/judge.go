@@ -117,6 +117,9 @@ func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 	f.apply(change)
 	f.Log.Debug().Str("id", e.ID).Str("session", e.Session).Str("event", e.Name).Str("quiet", e.Quiet).Msg("judged")
 
+	if len(f.peers) == 0 && entry.Number == f.box.Floor+1 {
+		f.Log.Warn().Err(ErrNoRole).Msg("events are kept until they have somewhere to go")
+	}
 	f.active = time.Now()
 	if stated, _ := transport.StatedAddress(func(name string) string { return o.call.Env[name] }); stated != "" {
 		f.stated = stated

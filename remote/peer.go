@@ -196,7 +196,7 @@ func (f *Forwarder) attempt(ctx context.Context, p *peer) (linked bool, err erro
 	if err != nil {
 		return false, err
 	}
-	welcome, err := link.Greet(dialing, transport.Hello{Name: transport.MachineName(), Machine: filepath.Base(f.Paths.OnThisMachine())})
+	welcome, err := link.Greet(dialing, transport.Hello{Name: transport.MachineName(), Machine: filepath.Base(f.machine)})
 	if err != nil {
 		return false, err
 	}

@@ -1,14 +1,10 @@
 package remote
 
 import (
-	"context"
-	"errors"
 	"time"
 
 	"peon/internal/config"
 	"peon/internal/event"
-	"peon/internal/ipc"
-	"peon/internal/push"
 	"peon/remote/internal/outbox"
 	"peon/remote/internal/phone"
 	"peon/remote/internal/rules"
@@ -25,11 +21,22 @@ const (
 	maxSending = 48
 )
 
+// phonePairing is the pairing in force or, if that laptop has no phone, one that has.
+func (f *Forwarder) phonePairing() transport.Pairing {
+	pairing := f.pairing()
+	for _, p := range f.peers {
+		if !pairing.Settings.Phone.On() && p.Settings.Phone.On() {
+			pairing = p.Pairing
+		}
+	}
+	return pairing
+}
+
 // alertsAfterEvent returns the changes that an event makes to the pending pushes.
 func (f *Forwarder) alertsAfterEvent(entry *outbox.Entry, out rules.Outcome, o observation) map[string]*phone.Alert {
 	changes, e, settings := f.answerAlerts(out), entry.Event, o.pairing.Settings
 	wanted := e.Notify && e.Quiet == "" && e.Kind != event.Test && settings.Rules.SwitchedOff(e) == ""
-	if wanted && settings.Phone.On() && !o.overrides.NoPhone() && (out.Opened || len(f.box.Alerts) < maxAlerts) {
+	if wanted && f.phonePairing().Settings.Phone.On() && !o.overrides.NoPhone() && (out.Opened || len(f.box.Alerts) < maxAlerts) {
 		changes[e.ID] = &phone.Alert{Event: e, At: entry.At, Stage: phone.Fresh, Request: out.Opened}
 	}
 	return changes
@@ -72,7 +79,7 @@ func (f *Forwarder) decidePushes() (next time.Duration) {
 	if len(f.box.Alerts) == 0 {
 		return never
 	}
-	pairing, now := f.pairing(), f.Now()
+	pairing, now := f.phonePairing(), f.Now()
 	facts := phone.Facts{
 		Now: now, Listening: f.started, Always: pairing.Settings.Phone.When == "always",
 		Paused:     pairing.Pause.Active(now) || config.ReadPause(f.Paths).Active(now),
@@ -96,7 +103,11 @@ func (f *Forwarder) decidePushes() (next time.Duration) {
 			continue
 		}
 		if !pairing.Settings.Phone.On() || now.Sub(alert.At) > outbox.MaxAge {
-			f.moveAlert(id, "", "")
+			note := heldBack("the phone was switched off, or a day went by")
+			if alert.Stage == phone.Sent {
+				note = ""
+			}
+			f.moveAlert(id, "", note)
 			continue
 		}
 		switch decision := phone.Decide(*alert, facts); decision.Action {
@@ -138,92 +149,4 @@ func (f *Forwarder) moveAlert(id string, stage phone.Stage, note string) {
 		change.Entry.Event.Amends, change.Entry.Event.Phone = id, event.Line(note, event.MaxText)
 	}
 	f.apply(change)
-}
-
-// An errand is one trip to the phone's service, through a relay or directly.
-type errand struct {
-	alert    phone.Alert
-	decision phone.Decision
-	link     *transport.Link // nil if no relay is linked
-	pairing  transport.Pairing
-	direct   push.Publisher
-}
-
-func (f *Forwarder) runErrand(e errand) {
-	ctx, cancel := context.WithTimeout(f.ctx, 2*sendDeadline)
-	defer cancel()
-	var stage phone.Stage
-	var note string
-	if e.decision.Action == phone.Clear {
-		if err := e.clear(ctx); err != nil {
-			f.Log.Warn().Err(err).Msg("an answered request could not be cleared from the phone")
-		}
-	} else {
-		stage, note = e.send(ctx)
-	}
-	f.update(func() {
-		// An errand that was cut short is made again by the next forwarder.
-		if delete(f.sending, e.alert.Event.ID); f.running() {
-			f.moveAlert(e.alert.Event.ID, stage, note)
-		}
-	})
-}
-
-// send returns the alert's next stage and, unless the relay has recorded it itself, the outcome.
-func (e errand) send(ctx context.Context) (stage phone.Stage, note string) {
-	settings, host := e.pairing.Settings, e.pairing.Name
-	if host == transport.LocalName {
-		host = transport.MachineName()
-	}
-	message := push.Compose(e.alert.Event, host, settings.Phone.Detail, e.decision.Late)
-	afterFailure := phone.Held // it gets another chance when it is overdue
-	if e.decision.Late {
-		afterFailure = ""
-	}
-	if e.decision.Action == phone.AskRelay && e.link != nil {
-		switch answered, err := e.sendByRelay(ctx, message); {
-		case answered && err == nil:
-			return phone.Sent, ""
-		case answered:
-			return afterFailure, ""
-		}
-	}
-	if !settings.Direct {
-		return phone.Stranded, "not sent: the laptop did not answer, and this host was denied the phone's settings"
-	}
-	if err := e.direct.Send(ctx, settings.Phone, message); err != nil {
-		if e.decision.Late && e.link != nil {
-			return "", "failed: " + err.Error()
-		}
-		return phone.Stranded, "failed: " + err.Error()
-	}
-	return phone.Sent, "sent by the host, as the laptop did not answer"
-}
-
-func (e errand) sendByRelay(ctx context.Context, message push.Message) (answered bool, err error) {
-	asking, cancel := context.WithTimeout(ctx, requestDeadline)
-	defer cancel()
-	if e.link.CallExpiring(asking, requestExpiry, transport.MethodPush, message, nil) != nil {
-		return false, nil
-	}
-	sending, cancel := context.WithTimeout(ctx, sendDeadline)
-	defer cancel()
-	err = e.link.Call(sending, transport.MethodPushResult, message.ID, nil)
-	_, refused := errors.AsType[ipc.Refusal](err)
-	return err == nil || refused, err
-}
-
-func (e errand) clear(ctx context.Context) (err error) {
-	id, settings := e.alert.Event.ID, e.pairing.Settings
-	if e.link != nil {
-		asking, cancel := context.WithTimeout(ctx, requestDeadline)
-		defer cancel()
-		if err = e.link.Call(asking, transport.MethodPushClear, id, nil); err == nil {
-			return nil
-		}
-	}
-	if settings.Direct {
-		return e.direct.Clear(ctx, settings.Phone, id)
-	}
-	return err
 }

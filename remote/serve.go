@@ -114,7 +114,7 @@ func (f *Forwarder) watchOwnEnd(ctx context.Context, binary process.Binary) (suc
 		case <-ticker.C:
 		}
 		switch {
-		case !disk.Exists(outboxFile(f.Paths)):
+		case !disk.Exists(f.machine):
 			return "", false // its home was deleted
 		case binary.Replaced():
 			return binary.Path, false

@@ -56,8 +56,10 @@ type Invite struct {
 // Terms are what the laptop's user decided about a host when inviting it.
 type Terms struct {
 	// Name, if set, is the host's name, and any host that has it is replaced.
-	Name    string `json:"name,omitempty"`
-	NoPhone bool   `json:"no_phone,omitempty"`
+	Name string `json:"name,omitempty"`
+	// A host that was denied the phone's secrets stays so, whatever its next invite omits, until one has AllowPhone.
+	NoPhone    bool `json:"no_phone,omitempty"`
+	AllowPhone bool `json:"allow_phone,omitempty"`
 }
 
 // A Route is how the relay reaches a host by itself.
@@ -74,6 +76,8 @@ type Route struct {
 	Command []string `json:"command,omitempty"`
 	// Binary is where peon is on the host.
 	Binary string `json:"binary"`
+	// KeepBinary says that the host had its own peon there before it was added.
+	KeepBinary bool `json:"keep_binary,omitempty"`
 	// AgentSocket and Path are from when the host was added, for a relay that starts without them at login.
 	AgentSocket string `json:"agent_socket,omitempty"`
 	Path        string `json:"path,omitempty"`
@@ -147,17 +151,22 @@ func (r *Roster) Redeem(key Fingerprint, hello Hello, now time.Time) error {
 	r.Invites[i].Used = true
 	terms := r.Invites[i].Terms
 	host := Host{Key: key, Name: terms.Name, NoPhone: terms.NoPhone}
+	succeed := func(before *Host) {
+		host.NoPhone = host.NoPhone || before.NoPhone && !terms.AllowPhone
+		host.HadPhone = host.HadPhone || before.HadPhone
+	}
 	if known, err := r.Admit(key); err == nil {
+		succeed(known)
 		if terms.Name != "" && !strings.EqualFold(known.Name, terms.Name) {
 			r.dropWays(known.Name)
 		}
-		host.Name, host.HadPhone = cmp.Or(terms.Name, known.Name), known.HadPhone
+		host.Name = cmp.Or(terms.Name, known.Name)
 		r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Key == key })
 	}
 	if host.Name == "" {
 		host.Name = r.FreeName(hello.Name)
 	} else if replaced := r.Named(host.Name); replaced != nil {
-		host.HadPhone = host.HadPhone || replaced.HadPhone
+		succeed(replaced)
 		r.Revoke(replaced.Key)
 	}
 	for i := range r.Folders {

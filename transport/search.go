@@ -3,6 +3,7 @@ package transport
 import (
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"iter"
 	"net"
@@ -36,6 +37,9 @@ func StatedAddress(getenv func(string) string) (string, error) {
 	}
 	if address == "" {
 		return "", nil
+	}
+	if strings.Contains(address, "@") {
+		return "", errors.New("the relay's address cannot hold a user or a password, since keys are what admit a host; mend PEON_RELAY_URL")
 	}
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {

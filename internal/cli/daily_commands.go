@@ -164,7 +164,7 @@ func (u user) setPause(pause config.Pause) error {
 	default:
 		u.say("peon: paused%s until %s", scope, clockTime(pause.Until))
 	}
-	_ = u.relay().Refresh(u.ctx()) // so that hosts know before the lid closes; a relay that misses this reads the file itself
+	u.tellRelay() // so that hosts know before the lid closes
 	return nil
 }
 

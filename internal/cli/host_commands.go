@@ -8,9 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -23,7 +21,6 @@ import (
 	"peon/relay/provision"
 	"peon/remote"
 	"peon/transport"
-	"peon/transport/tunnel"
 )
 
 func hostCommands() []*cli.Command {
@@ -86,7 +83,7 @@ func addHost(u user) error {
 	ctx, cancel := interruptible(u.Context)
 	defer cancel()
 	job := provision.Job{
-		Paths: u.paths, Route: route, Binary: u.String("binary"), NoPhone: u.Bool("no-phone"), KeepTerms: !u.IsSet("no-phone"),
+		Paths: u.paths, Route: route, Binary: u.String("binary"), Terms: u.terms(),
 		Interactive: isTerminal(os.Stdin), Progress: u.App.Writer,
 	}
 	name, err := job.Add(ctx)
@@ -117,9 +114,14 @@ func routeOf(args []string, via string, wsl bool) (route transport.Route, err er
 	return route, err
 }
 
+func (u user) terms() transport.Terms {
+	denied := u.Bool("no-phone")
+	return transport.Terms{Name: transport.HostName(u.String("name")), NoPhone: denied, AllowPhone: u.IsSet("no-phone") && !denied}
+}
+
 func inviteHost(u user) error {
-	terms := transport.Terms{Name: u.String("name"), NoPhone: u.Bool("no-phone")}
-	if terms.Name = transport.HostName(terms.Name); strings.EqualFold(terms.Name, transport.LocalName) {
+	terms := u.terms()
+	if strings.EqualFold(terms.Name, transport.LocalName) {
 		return errors.New(`"local" is this machine's own name; give another with --name`)
 	}
 	if folder := u.String("folder"); folder != "" {
@@ -215,8 +217,15 @@ func pair(u user) error {
 		token = string(text)
 	}
 	pairing, err := setup.Pair(u.ctx(), u.paths, token)
-	if err == nil {
-		u.say("Paired with %s, which calls this host %s.", event.Line(pairing.RelayName, event.MaxName), event.Line(pairing.Name, event.MaxName))
+	if err != nil {
+		return err
+	}
+	u.say("Paired with %s, which calls this host %s.", event.Line(pairing.RelayName, event.MaxName), event.Line(pairing.Name, event.MaxName))
+	others, err := transport.LoadPairings(u.paths)
+	for _, other := range others {
+		if other.RelayName == pairing.RelayName && other.Relay != pairing.Relay {
+			u.say(`An earlier laptop has that name too. If it is gone or was reinstalled, run "peon unpair %s" on this host.`, other.Relay.Short())
+		}
 	}
 	return err
 }
@@ -234,15 +243,4 @@ func unpair(u user) error {
 		u.say("This host now has %s.", event.Count(left, "relay"))
 	}
 	return err
-}
-
-func serveTunnel(u user) error {
-	signal.Ignore(syscall.SIGPIPE)
-	ctx, cancel := signal.NotifyContext(u.ctx(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer cancel()
-	return tunnel.ServeFarEnd(ctx, u.paths, transport.Fingerprint(u.Args().First()), os.Stdin, os.Stdout, func() {
-		if paired, _, _ := remote.HasRole(u.paths); paired {
-			_ = remote.Redial(ctx, u.paths) // without this, the forwarder finds the socket on its next try
-		}
-	})
 }

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -11,9 +14,7 @@ import (
 	"peon/internal/trainer"
 	"peon/local"
 	"peon/relay"
-	"peon/remote"
 	"peon/transport"
-	"peon/transport/tunnel"
 )
 
 func relayCommand() *cli.Command {
@@ -86,6 +87,14 @@ func serveRelay(u user, at config.Listen) error {
 
 func startDaemon(u user, at config.Listen) error {
 	u.settings()
+	if !slices.ContainsFunc([]string{"port", "bind", "legacy", "containers"}, u.IsSet) {
+		role, _ := config.LoadRole(u.paths)
+		if info, err := u.relay().Info(u.ctx()); err == nil {
+			at = info.Listen // an upgrade, or no change at all
+		} else if last := relay.Flags(role.Listen); !slices.Equal(last, relay.Flags(at)) {
+			u.warn(`the relay last ran with other flags; to have them again, run "peon relay --daemon %s"`, strings.Join(last, " "))
+		}
+	}
 	info, wasRunning, err := u.relay().Daemon(u.ctx(), at)
 	if err == nil && wasRunning {
 		u.say("peon: the relay is already running on %s (pid %d)", info.Address, info.PID)
@@ -127,7 +136,8 @@ func installService(u user, at config.Listen) error {
 		return err
 	}
 	u.say("peon: the relay now starts at login (%s)", where)
-	return startDaemon(u, at)
+	_, _, err = u.relay().Daemon(u.ctx(), at)
+	return cmp.Or(err, relayStatus(u, at))
 }
 
 func uninstallService(u user, _ config.Listen) error {
@@ -144,17 +154,5 @@ func uninstallService(u user, _ config.Listen) error {
 func (u user) announceTrainer(reminder trainer.Reminder) {
 	if _, err := u.relay().Announce(u.ctx(), reminder); err != nil && !errors.Is(err, relay.ErrNotRunning) {
 		u.warn("%v", err)
-	}
-}
-
-// internalCommands are the ones that peon runs for itself.
-func internalCommands() []*cli.Command {
-	return []*cli.Command{
-		{Name: remote.WakeCommand, Hidden: true, Action: anywhere(func(u user) error {
-			ctx, cancel := interruptible(u.Context)
-			defer cancel()
-			return relay.Wake(ctx, u.paths)
-		})},
-		{Name: tunnel.Command, Hidden: true, ArgsUsage: "RELAY", Action: anywhere(serveTunnel)},
 	}
 }

@@ -85,7 +85,7 @@ func (u user) changeSetting(key string, change func(config.Paths, string) error)
 	if err := change(u.paths, key); err != nil {
 		return err
 	}
-	_ = u.relay().Refresh(u.ctx()) // a relay that misses this sees the file change
+	u.tellRelay()
 	return nil
 }
 

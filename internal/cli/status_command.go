@@ -105,7 +105,7 @@ func (s *statusLines) addLaptop(u user) {
 	default:
 		s.add("role", "%v", remote.ErrNoRole)
 	}
-	if info.Outdated {
+	if u.warnOfOtherFolder(info); info.Outdated {
 		s.add("upgrade", `the binary has been replaced; "peon relay --daemon" restarts the relay with it`)
 	}
 	pack := loaded.DefaultPack

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/relay"
 	"peon/remote"
 )
 
@@ -51,6 +53,21 @@ func (u user) settings() config.Settings {
 		u.warn("%v", err)
 	}
 	return loaded.Settings
+}
+
+// warnOfOtherFolder speaks up if the relay would not see what is changed here, as after "relay --peon-dir".
+func (u user) warnOfOtherFolder(info relay.Info) {
+	if info.Data != "" && disk.Resolve(info.Data) != disk.Resolve(u.paths.Data) {
+		u.warn("the running relay takes its settings and pause from %s, not %s; restart it, or set CLAUDE_PEON_DIR here", info.Data, u.paths.Data)
+	}
+}
+
+// tellRelay returns once a running relay has a change. One that misses this sees the file change.
+func (u user) tellRelay() {
+	if info, err := u.relay().Info(u.ctx()); err == nil {
+		u.warnOfOtherFolder(info)
+		_ = u.relay().Refresh(u.ctx())
+	}
 }
 
 // say prints one line on standard output.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"os"
 	"sync"
 	"time"
@@ -13,10 +14,14 @@ type Cache struct {
 	file   os.FileInfo
 	// unsure says that the file was so new when read that a second write could have got the same time stamp.
 	unsure bool
+	gone   time.Time // since when a file that had content has been missing or empty
 }
 
 // stampResolution is how finely file systems may stamp a write.
 const stampResolution = 20 * time.Millisecond
+
+// savingTime is how long an editor may leave the file missing or empty while it saves.
+const savingTime = time.Second
 
 // Current returns the settings in force, at the cost of one stat. The result is shared, and must not be changed;
 // it is the same pointer for as long as the file is the same.
@@ -24,6 +29,11 @@ func (c *Cache) Current(paths Paths) *Loaded {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	file, _ := os.Stat(paths.Config())
+	if hasContent(file) || !hasContent(c.file) {
+		c.gone = time.Time{}
+	} else if c.gone = cmp.Or(c.gone, time.Now()); time.Since(c.gone) < savingTime {
+		return c.loaded
+	}
 	if c.loaded == nil || c.unsure || !sameVersion(c.file, file) {
 		loaded := Load(paths)
 		c.loaded, c.file = &loaded, file
@@ -31,6 +41,8 @@ func (c *Cache) Current(paths Paths) *Loaded {
 	}
 	return c.loaded
 }
+
+func hasContent(file os.FileInfo) bool { return file != nil && file.Size() > 0 }
 
 func sameVersion(a, b os.FileInfo) bool {
 	if a == nil || b == nil {

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"peon/internal/disk"
 	"peon/internal/rig"
@@ -108,4 +111,18 @@ func TestPathPatterns(t *testing.T) {
 			t.Errorf("MatchDir(%q, %q) = %v", c.pattern, c.dir, !c.want)
 		}
 	}
+}
+
+func TestSettingsOutlastASaveInProgressButNotADeletion(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		paths, cache := Under(t.TempDir()), new(Cache)
+		rig.WriteFile(t, paths.Config(), `{"volume": 1}`)
+		volumes := []float64{cache.Current(paths).Volume}
+		rig.WriteFile(t, paths.Config(), "")
+		volumes = append(volumes, cache.Current(paths).Volume)
+		time.Sleep(savingTime)
+		if volumes = append(volumes, cache.Current(paths).Volume); !slices.Equal(volumes, []float64{1, 1, 0.5}) {
+			t.Errorf("got %v", volumes)
+		}
+	})
 }

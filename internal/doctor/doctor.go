@@ -160,13 +160,17 @@ func (w *walk) checkRelays(ctx context.Context, pairings []transport.Pairing) (l
 			continue
 		}
 		link, address, err := transport.Dial(ctx, self, pairing.Relay, transport.Search(w.paths, pairing, stated))
+		var remedy string
+		if len(pairings) > 1 {
+			remedy = fmt.Sprintf("wake %s or, if that laptop is gone, run: peon unpair %s", event.Line(pairing.RelayName, event.MaxName), pairing.Relay.Short())
+		}
 		switch {
 		case errors.Is(err, transport.ErrNothingListens):
-			w.broken("address", err, "")
+			w.broken("address", err, remedy)
 		case errors.Is(err, transport.ErrWrongRelay):
-			w.broken("key", err, "")
+			w.broken("key", err, remedy)
 		case err != nil:
-			w.broken("link", err, "")
+			w.broken("link", err, remedy)
 		default:
 			w.fine("address", "%s", address.URL)
 			w.fine("link", "%s answers, and holds the pinned key %s", pairing.RelayName, pairing.Relay.Short())
@@ -193,6 +197,7 @@ func (w *walk) checkOwnRelay(ctx context.Context) bool {
 		w.broken("relay", cmp.Or(err, remote.ErrNoRole), "")
 		return false
 	}
+	role, _ := config.LoadRole(w.paths)
 	info, err := client.Info(ctx)
 	// With no hosts, a relay that is down is no fault: the next hook starts it, and so does this.
 	if hosts, _ := client.Hosts(ctx); errors.Is(err, relay.ErrNotRunning) && len(hosts) == 0 {
@@ -200,7 +205,7 @@ func (w *walk) checkOwnRelay(ctx context.Context) bool {
 	}
 	switch {
 	case errors.Is(err, relay.ErrNotRunning):
-		w.broken("relay", "not running, so nothing listens for your hosts", "run: peon relay --daemon")
+		w.broken("relay", "not running, so nothing listens for your hosts", "run: peon relay --daemon "+strings.Join(relay.Flags(role.Listen), " "))
 	case err != nil:
 		w.broken("relay", err, "")
 	case info.Problems["port"] != "":

@@ -32,6 +32,10 @@ func (o *Outcome) note(format string, args ...any) {
 	o.Notes = append(o.Notes, fmt.Sprintf(format, args...))
 }
 
+func (o *Outcome) failed() bool {
+	return slices.ContainsFunc(o.Agents, func(r agents.Result) bool { return r.Err != nil })
+}
+
 // Install registers the agents' hooks. An unpaired machine becomes a laptop, unless it is said to be a host.
 func Install(ctx context.Context, s agents.Setup, asHost bool) (out Outcome, err error) {
 	pairings, err := transport.LoadPairings(s.Paths)
@@ -106,7 +110,7 @@ func Uninstall(ctx context.Context, s agents.Setup, purge bool) (out Outcome, er
 		err = errors.Join(err, stopErr)
 	}
 	err = errors.Join(err, remote.Stop(ctx, s.Paths))
-	if failed := slices.ContainsFunc(out.Agents, func(r agents.Result) bool { return r.Err != nil }); purge && err == nil && !failed {
+	if purge && err == nil && !out.failed() {
 		return out, out.purge(s.Paths)
 	}
 	out.note(`Packs, settings, keys and history are kept; "peon uninstall --purge" deletes them.`)
@@ -130,50 +134,4 @@ func (o *Outcome) purge(paths config.Paths) error {
 		o.note("peon's files are deleted. Remove the binary as you installed it.")
 	}
 	return err
-}
-
-// Pair makes this machine a host of the token's relay.
-func Pair(ctx context.Context, paths config.Paths, text string) (transport.Pairing, error) {
-	token, err := transport.ParseToken(text)
-	if err != nil {
-		return transport.Pairing{}, err
-	}
-	stated, err := transport.StatedAddress(os.Getenv)
-	if err != nil {
-		return transport.Pairing{}, err
-	}
-	if self, err := transport.LoadIdentity(paths); err != nil {
-		return transport.Pairing{}, err
-	} else if self.Fingerprint == token.Relay {
-		return transport.Pairing{}, errors.New(`this token is from this machine's own relay; run "peon pair" on the other machine`)
-	}
-	// Installing before pairing makes a laptop of a host, whose relay then holds the port that ssh should forward.
-	own := relay.Client{Paths: paths}
-	if info, err := own.Info(ctx); err == nil && info.Woken {
-		if hosts, err := own.Hosts(ctx); err == nil && len(hosts) == 0 {
-			_ = own.Stop(ctx)
-		}
-	}
-	pairing, err := transport.Pair(ctx, paths, token, stated)
-	if err != nil {
-		return pairing, err
-	}
-	return pairing, remote.Redial(ctx, paths)
-}
-
-// Unpair forgets the relays whose key or name is which, or all if it is empty, and returns how many are left.
-func Unpair(ctx context.Context, paths config.Paths, which string) (left int, err error) {
-	found := which == ""
-	left, err = transport.Unpair(paths, func(p transport.Pairing) bool {
-		named := which == "" || p.RelayName == which || string(p.Relay) == which || p.Relay.Short() == which
-		found = found || named
-		return named
-	})
-	if err == nil && !found {
-		return left, fmt.Errorf(`this host has no relay called %q; "peon status" lists them`, which)
-	}
-	if err == nil && remote.Stop(ctx, paths) != nil || left > 0 {
-		err = remote.Redial(ctx, paths)
-	}
-	return left, err
 }

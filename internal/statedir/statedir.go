@@ -15,6 +15,9 @@ import (
 const maxSocketPath = 100
 
 // Find returns the folder for keys, spool and history. It creates nothing.
+//
+// XDG_STATE_HOME is not read. People set it in their interactive shell, so an agent's hook would see it while the relay's
+// tunnel and a login service would not, and each side would keep its own key and spool.
 func Find() (string, error) {
 	if dir := os.Getenv("PEON_HOME"); dir != "" {
 		return Join(dir, "state"), nil
@@ -29,8 +32,6 @@ func Find() (string, error) {
 		base = Join(home, "Library", "Application Support")
 	case "windows":
 		base = variableOr("LOCALAPPDATA", Join(home, "AppData", "Local"))
-	default:
-		base = variableOr("XDG_STATE_HOME", base)
 	}
 	return Join(base, "peon"), nil
 }

@@ -15,8 +15,8 @@ import (
 const (
 	// RowsPerFile is how many of the newest rows are always kept.
 	RowsPerFile = 10_000
-	// maxAmendmentsPerRow stops a host filling the disk with amendments alone.
-	maxAmendmentsPerRow = 8
+	// maxPhoneNotes is how many a host may add to one file. Hosts can send those without rows, which never rotate it.
+	maxPhoneNotes = 3 * RowsPerFile
 
 	// PhoneSent begins the Phone of every row whose push went out.
 	PhoneSent = "sent"
@@ -31,16 +31,17 @@ type Log struct {
 	syncing sync.Mutex // taken before mu
 	synced  uint64
 
-	mu               sync.Mutex
-	file             *journal.Writer[record]
-	memory           memory
-	rows, amendments int
-	written          uint64
+	mu         sync.Mutex
+	file       *journal.Writer[record]
+	memory     memory
+	rows       int
+	phoneNotes map[string]int // by host
+	written    uint64
 }
 
 // Open reads what earlier relays recorded.
 func Open(paths config.Paths) (*Log, error) {
-	l := new(Log)
+	l := &Log{phoneNotes: map[string]int{}}
 	l.current, l.previous = files(paths)
 	interrupted := !disk.Exists(l.current) && disk.Exists(l.previous)
 	source := l.current
@@ -62,8 +63,8 @@ func (l *Log) learn(r record) {
 	l.memory.learn(r)
 	if r.Entry != nil {
 		l.rows++
-	} else {
-		l.amendments++
+	} else if r.Amendment != nil && r.Amendment.Phone != "" {
+		l.phoneNotes[r.Amendment.Key]++
 	}
 }
 
@@ -114,8 +115,8 @@ func (l *Log) Amend(amendment Amendment) error { return l.append(record{Amendmen
 func (l *Log) append(r record) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if r.Amendment != nil && l.amendments > maxAmendmentsPerRow*RowsPerFile {
-		return errors.New("too many amendments")
+	if a := r.Amendment; a != nil && a.Phone != "" && l.phoneNotes[a.Key] >= maxPhoneNotes {
+		return nil
 	}
 	var rotation error
 	if r.Entry != nil && l.rows >= RowsPerFile {
@@ -140,7 +141,8 @@ func (l *Log) startFile() error {
 	if err := journal.Replace(l.current, []record{{Memory: &l.memory}}); err != nil {
 		return err
 	}
-	l.rows, l.amendments = 0, 0
+	l.rows = 0
+	clear(l.phoneNotes)
 	return l.reopen()
 }
 

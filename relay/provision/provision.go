@@ -21,7 +21,13 @@ import (
 	"peon/transport/tunnel"
 )
 
-const tunnelDeadline = 60 * time.Second
+const (
+	tunnelDeadline = 60 * time.Second
+
+	// KeyCommand and LeaveCommand are the hidden commands that are run on a host, to learn its key and to undo Add.
+	KeyCommand   = "key"
+	LeaveCommand = "leave"
+)
 
 // A Job adds or removes one host.
 type Job struct {
@@ -29,10 +35,9 @@ type Job struct {
 	// Route says how to reach the host. Its Name may be empty if it has a Target.
 	Route transport.Route
 	// Binary is a peon for the host, in place of the one that would be found.
-	Binary  string
-	NoPhone bool
-	// KeepTerms says that the user did not mention the phone, so a host that was denied it stays so.
-	KeepTerms bool
+	Binary string
+	// Terms need no name.
+	Terms transport.Terms
 	// Interactive lets ssh ask its questions, such as whether to trust a new host key.
 	Interactive bool
 	// Progress is told each step, and what the host prints.
@@ -57,17 +62,21 @@ func (j *Job) Add(ctx context.Context) (string, error) {
 		return "", err
 	}
 	j.Route.Binary = host.binary
+	if err := j.chooseCarrier(ctx); err != nil {
+		return "", err
+	}
 	if err := j.copyBinary(ctx, host); err != nil {
 		return "", err
 	}
-	if err := j.chooseCarrier(ctx); err != nil {
+	if err := j.settleName(ctx, host); err != nil {
 		return "", err
 	}
 	if err := j.openTunnel(ctx, client); err != nil {
 		j.forgetUnpairedRoute(ctx, client)
 		return "", err
 	}
-	token, err := client.Invite(transport.Terms{Name: j.Route.Name, NoPhone: j.NoPhone})
+	j.Terms.Name = j.Route.Name
+	token, err := client.Invite(j.Terms)
 	if err != nil {
 		return "", err
 	}
@@ -91,25 +100,47 @@ func (j *Job) completeRoute() error {
 			return err
 		}
 	}
-	roster, err := transport.LoadRoster(j.Paths)
-	if err != nil {
-		return err
-	}
-	if route.Name == "" {
-		route.Name = nameFor(roster, *route)
-	}
 	if route.Name != transport.HostName(route.Name) || strings.EqualFold(route.Name, transport.LocalName) {
-		return fmt.Errorf("%q cannot be a host's name; give one short word with --name", route.Name)
-	}
-	if known := roster.Named(route.Name); known != nil {
-		route.Name, j.NoPhone = known.Name, j.NoPhone || known.NoPhone && j.KeepTerms
+		return fmt.Errorf("%q cannot be a host's name; give one short word", route.Name)
 	}
 	route.Added, route.Path, route.AgentSocket = time.Now(), os.Getenv("PATH"), os.Getenv("SSH_AUTH_SOCK")
 	return nil
 }
 
-// nameFor keeps the name of a target that was added before, and never takes another host's.
-func nameFor(roster transport.Roster, route transport.Route) string {
+// settleName asks the host for its key, so that one that was paired before, in whatever way, stays the same host.
+func (j *Job) settleName(ctx context.Context, host survey) error {
+	var key strings.Builder
+	if err := j.run(ctx, "exec "+shellquote.Join(j.Route.Binary, KeyCommand), nil, &key); err != nil {
+		return err
+	}
+	self, err := transport.LoadIdentity(j.Paths)
+	if err != nil {
+		return err
+	}
+	claimed := transport.Fingerprint(strings.TrimSpace(key.String()))
+	if claimed == self.Fingerprint {
+		return errors.New(`that is this machine's own account, which needs only "peon install"`)
+	}
+	roster, err := transport.LoadRoster(j.Paths)
+	if err != nil {
+		return err
+	}
+	j.Route.Name = cmp.Or(j.Route.Name, nameFor(roster, j.Route, claimed))
+	if known := roster.Named(j.Route.Name); known != nil {
+		j.Route.Name = known.Name
+	}
+	j.Route.KeepBinary = host.checksum != ""
+	if before := roster.RouteTo(j.Route.Name); before != nil {
+		j.Route.KeepBinary = before.KeepBinary
+	}
+	return nil
+}
+
+// nameFor keeps the name of a host or a target that was added before, and never takes another host's.
+func nameFor(roster transport.Roster, route transport.Route, key transport.Fingerprint) string {
+	if known, err := roster.Admit(key); err == nil {
+		return known.Name
+	}
 	if i := slices.IndexFunc(roster.Routes, func(r transport.Route) bool { return r.Target == route.Target }); i >= 0 {
 		return roster.Routes[i].Name
 	}
@@ -183,6 +214,9 @@ func (j *Job) Remove(ctx context.Context) (removal Removal, err error) {
 	if err != nil {
 		return removal, err
 	}
+	if i := slices.IndexFunc(roster.Routes, func(r transport.Route) bool { return r.Target == name }); i >= 0 && roster.Named(name) == nil {
+		name = roster.Routes[i].Name
+	}
 	host, route := roster.Named(name), roster.RouteTo(name)
 	if host == nil && route == nil && !slices.ContainsFunc(roster.Folders, func(f transport.Folder) bool { return f.Name == name }) {
 		return removal, fmt.Errorf(`there is no host called %q; "peon hosts list" shows them`, name)
@@ -210,8 +244,6 @@ func (j *Job) Remove(ctx context.Context) (removal Removal, err error) {
 		return removal, err
 	}
 	j.Route = *route
-	binary := shellquote.Join(route.Binary)
-	script := fmt.Sprintf(`%[1]s unpair %[2]s; %[1]s unpair --check && exit 0; %[1]s uninstall && rm -f %[1]s`, binary, self.Fingerprint)
-	removal.Left = j.run(ctx, script, nil, indented{j.Progress})
+	removal.Left = j.peon(ctx, nil, LeaveCommand, fmt.Sprint("--keep-binary=", route.KeepBinary), string(self.Fingerprint))
 	return removal, nil
 }

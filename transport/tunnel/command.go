@@ -203,7 +203,12 @@ func bridge(ctx context.Context, route transport.Route, relay transport.Fingerpr
 	if err != nil {
 		return err
 	}
-	return carryLinks(ctx, streams, streams, CarrierOf(route), func() error {
+	return carryLinks(ctx, streams, streams, CarrierOf(route), func(wake bool) error {
+		if wake { // a stream from this end means only that
+			if stream, err := streams.Open(); err == nil {
+				stream.Close()
+			}
+		}
 		_, err := streams.Ping()
 		return err
 	}, serve, alive)
@@ -221,7 +226,7 @@ func commandFailure(route transport.Route, said string) error {
 }
 
 // carryLinks serves what comes to listener for as long as check says that the connection under it is alive.
-func carryLinks(ctx context.Context, listener net.Listener, connection io.Closer, carrier string, check func() error, serve serveFunc, alive aliveFunc) error {
+func carryLinks(ctx context.Context, listener net.Listener, connection io.Closer, carrier string, check checkFunc, serve serveFunc, alive aliveFunc) error {
 	ctx, end := context.WithCancelCause(ctx)
 	var accepting sync.WaitGroup
 	defer accepting.Wait()

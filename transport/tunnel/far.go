@@ -11,10 +11,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/yamux"
 
 	"peon/internal/config"
+	"peon/internal/disk"
 	"peon/internal/ipc"
 	"peon/transport"
 )
@@ -25,13 +28,14 @@ const Command = "tunnel"
 // The words that the two ends exchange, a line each, before anything is carried.
 const (
 	greeting    = "peon-tunnel 1 " // from the host, followed by the socket's path; a login script may print before it
-	sayForward  = "forwarded"      // sshd listens on the socket
+	sayForward  = "forwarded"      // sshd listens on the socket; said again, it wakes the forwarder
 	sayBridge   = "bridge"         // the host is to listen itself
 	maxPreamble = 64 << 10
 )
 
 // ServeFarEnd is "peon tunnel". It returns, and removes its socket, when the relay's end closes.
-// ready is called once the socket listens.
+// It also returns if the socket is deleted, so that the relay opens another. ready is called once the socket listens, and
+// again whenever the relay has news.
 func ServeFarEnd(ctx context.Context, paths config.Paths, relay transport.Fingerprint, in io.Reader, out io.Writer, ready func()) error {
 	socket := transport.TunnelPrefix(paths, relay) + strings.ToLower(rand.Text()[:8]) + ".sock"
 	if err := ipc.PrivateDir(filepath.Dir(socket)); err != nil {
@@ -42,13 +46,25 @@ func ServeFarEnd(ctx context.Context, paths config.Paths, relay transport.Finger
 		os.Remove(old)
 	}
 	defer os.Remove(socket)
+	var listening atomic.Bool
 	done := make(chan error, 1)
-	go func() { done <- carry(ctx, socket, bufio.NewReader(in), out, ready) }() // it ends with the process
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return nil
+	go func() { // it ends with the process
+		done <- carry(ctx, socket, bufio.NewReader(in), out, func() {
+			listening.Store(true)
+			ready()
+		})
+	}()
+	for {
+		select {
+		case err := <-done:
+			return err
+		case <-ctx.Done():
+			return nil
+		case <-time.After(aliveInterval):
+			if listening.Load() && !disk.Exists(socket) {
+				return errors.New("the tunnel's socket was deleted")
+			}
+		}
 	}
 }
 
@@ -58,9 +74,10 @@ func carry(ctx context.Context, socket string, in *bufio.Reader, out io.Writer, 
 	}
 	switch word, _ := in.ReadString('\n'); strings.TrimSpace(word) {
 	case sayForward:
-		ready()
-		_, err := io.Copy(io.Discard, in)
-		return err
+		for err := error(nil); err == nil; _, err = in.ReadString('\n') {
+			ready()
+		}
+		return nil
 	case sayBridge:
 	default:
 		return nil
@@ -75,14 +92,18 @@ func carry(ctx context.Context, socket string, in *bufio.Reader, out io.Writer, 
 	if err != nil {
 		return errors.Join(err, listener.Close())
 	}
-	go ready()
 	go ipc.Accept(ctx, listener, func(conn net.Conn) {
 		if stream, err := streams.Open(); err == nil {
 			join(conn, stream)
 		}
 	})
-	<-streams.CloseChan()
-	return nil
+	for ready(); ; ready() {
+		news, err := streams.Accept()
+		if err != nil {
+			return nil
+		}
+		news.Close()
+	}
 }
 
 func join(a, b net.Conn) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -34,8 +35,9 @@ var ErrHostKey = errors.New("host key refused")
 // A login is a connection to a host, with those that lead to it.
 type login struct {
 	*ssh.Client
-	under []io.Closer
-	jumps int
+	under  []io.Closer
+	jumps  int
+	farEnd io.Writer
 }
 
 func (l *login) Close() error {
@@ -170,6 +172,8 @@ func loginFailure(t target, keyErr, err error) error {
 	case listed != nil && len(listed.Want) > 0:
 		return refusal{fmt.Errorf(`%w: that of %s has changed from the one at %s:%d; if you expected that, mend that line and run "peon hosts add" again`,
 			ErrHostKey, t.alias, listed.Want[0].Filename, listed.Want[0].Line)}
+	case keyErr != nil && t.get("userknownhostsfile") == os.DevNull:
+		return refusal{fmt.Errorf(`%w: your ssh config keeps no known_hosts for %s; to go by ssh's own settings, add it with --via 'ssh %[2]s'`, ErrHostKey, t.alias)}
 	case keyErr != nil:
 		return refusal{fmt.Errorf(`%w: %s is not in known_hosts (%w); run "ssh %s" once and check its key`, ErrHostKey, t.alias, keyErr, t.alias)}
 	case inNetwork || errors.Is(err, io.EOF):
@@ -206,7 +210,7 @@ func (l *login) openForward(route transport.Route, relay transport.Fingerprint) 
 	}
 	listener, err := l.ListenUnix(socket)
 	if err != nil {
-		if l.check() != nil {
+		if l.check(false) != nil {
 			return nil, err
 		}
 		return nil, fmt.Errorf("%w: the host forbids forwarding", errNeedsSystemSSH)
@@ -215,11 +219,15 @@ func (l *login) openForward(route transport.Route, relay transport.Fingerprint) 
 		_ = session.Wait()
 		l.Close()
 	}()
+	l.farEnd = in
 	_, err = fmt.Fprintln(in, sayForward)
 	return listener, err
 }
 
-func (l *login) check() error {
+func (l *login) check(wake bool) error {
+	if wake {
+		fmt.Fprintln(l.farEnd, sayForward)
+	}
 	_, _, err := l.SendRequest("keepalive@openssh.com", true, nil) // a healthy server answers no
 	return err
 }

@@ -67,6 +67,9 @@ func (s State) String() string {
 type Observer struct {
 	Serve  func(ctx context.Context, conn net.Conn, carrier string)
 	Report func(State)
+	// Settings returns a number that changes when the hosts' settings do. A forwarder that has gone idle is then woken to
+	// fetch them, since it will need them just when the laptop cannot be asked.
+	Settings func() uint64
 }
 
 // Keep holds a tunnel to a host open until ctx ends.
@@ -76,12 +79,16 @@ func Keep(ctx context.Context, route transport.Route, relay transport.Fingerprin
 	var retry backoff
 	for {
 		var upSince time.Time
-		err := open(ctx, route, relay, observer.Serve, func(carrier string, roundTrip time.Duration) {
+		told := observer.Settings()
+		err := open(ctx, route, relay, observer.Serve, func(carrier string, roundTrip time.Duration) (wake bool) {
 			if upSince.IsZero() {
 				upSince = time.Now()
 			}
 			state = State{Up: true, Carrier: carrier, RoundTrip: roundTrip}
 			observer.Report(state)
+			before := told
+			told = observer.Settings()
+			return told != before
 		})
 		if ctx.Err() != nil {
 			return
@@ -120,8 +127,11 @@ func open(ctx context.Context, route transport.Route, relay transport.Fingerprin
 }
 
 type (
+	// A checkFunc makes one round trip, first waking the forwarder if asked.
+	checkFunc func(wake bool) error
 	serveFunc func(ctx context.Context, conn net.Conn, carrier string)
-	aliveFunc func(carrier string, roundTrip time.Duration)
+	// An aliveFunc reports whether the host's forwarder should be woken.
+	aliveFunc func(carrier string, roundTrip time.Duration) (wake bool)
 )
 
 // backoff says how long to wait before the next try. Its zero value is a fresh start.
@@ -170,16 +180,18 @@ func sleep(ctx context.Context, delay time.Duration, retry *backoff, route trans
 }
 
 // watch calls check until it fails, is late, or ctx ends.
-func watch(ctx context.Context, carrier string, check func() error, alive aliveFunc) error {
-	for {
-		began, done := time.Now(), make(chan error, 1)
-		go func() { done <- check() }() // it ends when the caller closes the connection
+func watch(ctx context.Context, carrier string, check checkFunc, alive aliveFunc) error {
+	for wake := false; ; {
+		began, done, waking := time.Now(), make(chan error, 1), wake
+		go func() { done <- check(waking) }() // it ends when the caller closes the connection
 		select {
 		case err := <-done:
 			if err != nil {
 				return err
 			}
-			alive(carrier, time.Since(began))
+			if wake = alive(carrier, time.Since(began)); wake {
+				continue
+			}
 		case <-time.After(aliveDeadline):
 			return errors.New("the host stopped answering")
 		case <-ctx.Done():

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"peon/internal/setup"
+	"peon/relay"
+	"peon/relay/provision"
+	"peon/remote"
+	"peon/transport"
+	"peon/transport/tunnel"
+)
+
+// internalCommands are the ones that peon runs for itself.
+func internalCommands() []*cli.Command {
+	return []*cli.Command{
+		{Name: remote.WakeCommand, Hidden: true, Action: anywhere(func(u user) error {
+			ctx, cancel := interruptible(u.Context)
+			defer cancel()
+			return relay.Wake(ctx, u.paths)
+		})},
+		{Name: tunnel.Command, Hidden: true, ArgsUsage: "RELAY", Action: anywhere(serveTunnel)},
+		{Name: provision.KeyCommand, Hidden: true, Action: anywhere(func(u user) error {
+			self, err := transport.LoadIdentity(u.paths)
+			if err == nil {
+				u.say("%s", self.Fingerprint)
+			}
+			return err
+		})},
+		{
+			Name: provision.LeaveCommand, Hidden: true, ArgsUsage: "RELAY", Flags: []cli.Flag{&cli.BoolFlag{Name: "keep-binary"}},
+			Action: anywhere(func(u user) error {
+				outcome, err := setup.Leave(u.ctx(), u.paths, u.Args().First(), u.Bool("keep-binary"))
+				return errors.Join(err, u.reportAgents(outcome, "removed from", "", ""))
+			}),
+		},
+	}
+}
+
+func serveTunnel(u user) error {
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, cancel := signal.NotifyContext(u.ctx(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer cancel()
+	return tunnel.ServeFarEnd(ctx, u.paths, transport.Fingerprint(u.Args().First()), os.Stdin, os.Stdout, func() {
+		if paired, _, _ := remote.HasRole(u.paths); paired {
+			_ = remote.Redial(ctx, u.paths) // without this, the forwarder finds the socket on its next try
+		}
+	})
+}
