@@ -36,6 +36,7 @@ test-agents: prepare
 
 bench: prepare
 	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./integration
+	go test -p 1 -run '^$$' -bench . ./audio/... ./local ./remote/...
 
 simulate:
 	PEON_SCHEDULES=5000 go test -timeout 60m -run TestSimulation -v ./integration/simulation

@@ -2,6 +2,8 @@ module peon
 
 go 1.26.0
 
+ignore node_modules
+
 require (
 	github.com/Microsoft/go-winio v0.6.4
 	github.com/chromedp/cdproto v0.160.1

@@ -202,3 +202,12 @@ func TestTheOriginNeverReachesTheLaptopsRooms(t *testing.T) {
 		}
 	}
 }
+
+func TestASilencedSessionIsNotListedAsWaiting(t *testing.T) {
+	t.Parallel()
+	laptop := newLaptop(t)
+	laptop.send(permission("headless", "ls"), "CLAUDE_CODE_ENTRYPOINT=sdk-cli")
+	laptop.send(permission("asked", "ls"))
+	rig.Eventually(t, "a session", func() bool { return strings.Contains(laptop.must("sessions", "--json"), "asked") })
+	equal(t, "sessions", len(laptop.sessions()), 1)
+}

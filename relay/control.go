@@ -56,7 +56,8 @@ type Info struct {
 type Host struct {
 	Name      string `json:"name"`
 	Connected bool   `json:"connected"`
-	// State is "connected", "idle" for a host that was not needed lately, or why the relay cannot reach it.
+	// State is "connected", "idle" for a host with no agent running, "out of touch" for one that had some when its link
+	// ended, or why the relay's tunnel cannot reach it.
 	State       string    `json:"state"`
 	Carrier     string    `json:"carrier"`
 	Release     string    `json:"version"`
@@ -116,10 +117,17 @@ func (d *daemon) listHosts() []Host {
 	for _, o := range d.linkedOrigins() {
 		linked[string(o.host.Key)] = o
 	}
+	withSessions := map[string]bool{}
+	for _, session := range d.Sessions() {
+		withSessions[session.Host] = true
+	}
 	hosts := hostsOf(roster, "idle")
 	for i := range hosts {
 		host := &hosts[i]
 		host.LastEvent = d.history.LastEvent(host.Key)
+		if withSessions[host.Name] {
+			host.State = "out of touch"
+		}
 		if route := roster.RouteTo(host.Name); route != nil {
 			state := d.tunnelState(*route)
 			host.Connected, host.Carrier, host.State = state.Up, state.Carrier, state.String()

@@ -88,7 +88,7 @@ func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 		Home: cmp.Or(o.call.Env["HOME"], f.Paths.Home), Rules: settings, Now: entry.At,
 	})
 	out.Session.Project = cmp.Or(out.Session.Name, o.project)
-	if inSession && report.Kind != event.Ended && report.Quiet == "" || o.Name != nil {
+	if inSession && report.Kind != event.Ended && !out.Event.Muted || o.Name != nil {
 		state := out.Session.State
 		if len(out.Session.Waits) == 0 {
 			state = cmp.Or(out.Event.State, state)

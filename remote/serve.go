@@ -21,7 +21,7 @@ import (
 
 const (
 	// linger keeps the link up between one session and the next.
-	linger           = time.Minute
+	linger           = 30 * time.Second
 	electionDeadline = 10 * time.Second
 
 	errStopping ipc.Refusal = "the forwarder is stopping"

@@ -42,6 +42,8 @@ type Session struct {
 	Background   bool        `json:"background,omitempty"`
 	Echo         Echo        `json:"echo,omitzero"`
 
+	// Heard is false while every event has been muted, as in a headless run or an agent's hidden request.
+	Heard    bool `json:"heard,omitempty"`
 	Delegate bool `json:"delegate,omitempty"`
 	Child    bool `json:"child,omitempty"`       // the agent said that this session is a subagent
 	Suspect  bool `json:"maybe_child,omitempty"` // it started just after a subagent did
@@ -93,7 +95,7 @@ type Echo struct {
 func Key(r event.Report) string { return event.SessionKey(r.Agent, r.Session, r.Dir) }
 
 // Listed reports whether people should see the session. A subagent's shows only while it waits.
-func (s Session) Listed() bool { return !s.Child || len(s.Waits) > 0 }
+func (s Session) Listed() bool { return s.Heard && (!s.Child || len(s.Waits) > 0) }
 
 // View returns what the relay is told of the session.
 func (s Session) View(now time.Time) event.Session {

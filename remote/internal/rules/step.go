@@ -59,6 +59,7 @@ func Step(in Input) Outcome {
 	s.Session.ID, s.Session.Agent, s.Session.Seen = r.Session, r.Agent, in.Now
 	s.applyFilters(in.Home)
 	s.Event.Muted = s.Event.Quiet != ""
+	s.Session.Heard = s.Session.Heard || !s.Event.Muted
 	if s.isEcho() {
 		s.quiet("another of the agent's hooks already reported this")
 		return s.Outcome
