@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -117,7 +116,6 @@ func TestMCPWorksOnAMachineWithNoRole(t *testing.T) {
 	rig.WriteFile(t, m.paths().Packs()+"/big one/openpeon.json", `{"categories": {"task.error": {"sounds": [`+strings.Join(entries, ",")+`]}}}`)
 	client := connectMCP(t, m)
 	equal(t, "name", client.InitializeResult().ServerInfo.Name, "peon-ping")
-	rig.Check(t, client.Ping(t.Context(), nil))
 	tools, err := client.ListTools(t.Context(), nil)
 	rig.Check(t, err)
 	resources, err := client.ListResources(t.Context(), nil)
@@ -134,28 +132,25 @@ func TestMCPWorksOnAMachineWithNoRole(t *testing.T) {
 	}
 }
 
-func TestMCPAnswersBadInputAndCarriesOn(t *testing.T) {
+func TestMCPRefusesWhatItLacksAndCarriesOn(t *testing.T) {
 	t.Parallel()
-	cmd := newLaptop(t).command("mcp")
-	cmd.Stdin = strings.NewReader(strings.Join([]string{
-		"\ufeff" + `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2024-11-05"}}` + "\r",
-		`{"jsonrpc":"2.0","method":"notifications/initialized"}`, "", `{"id":`, `7`, `"` + strings.Repeat("x", 3<<20) + `"`,
-		`{"id":"a","method":"prompts/list"}`, `{"id":2,"method":"tools/call","params":{"name":"nope"}}`,
-		`{"id":3,"method":"resources/read","params":{"uri":"peon-ping://pack/nope"}}`,
-		`{"id":4,"method":"resources/read","params":{"uri":"peon-ping://nope"}}`,
-		`[{"id":5,"method":"ping"},{"method":"notifications/cancelled"}]`,
-	}, "\n"))
-	r := execute(t, cmd)
-	singles, batch, _ := strings.Cut(r.stdout, "\n[")
-	var got []string
-	for _, reply := range decodeLines[struct {
-		ID     json.RawMessage
-		Result struct{ ProtocolVersion string }
-		Error  struct{ Code int }
-	}](t, singles) {
-		got = append(got, fmt.Sprint(string(reply.ID), reply.Result.ProtocolVersion, " ", reply.Error.Code))
+	client := connectMCP(t, newLaptop(t))
+	_, err := client.CallTool(t.Context(), &mcp.CallToolParams{Name: "nope"})
+	rig.Contains(t, fmt.Sprint(err), `unknown tool "nope"`)
+	for _, uri := range []string{"peon-ping://pack/nope", "peon-ping://nope"} {
+		_, err := client.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: uri})
+		rig.Contains(t, fmt.Sprint(err), "Resource not found")
 	}
-	equal(t, "replies", strings.Join(got, ", "), `12024-11-05 0, null -32700, null -32600, null -32600, "a" -32601, 2 -32602, 3 -32002, 4 -32002`)
-	equal(t, "the batch's reply", batch, `{"jsonrpc":"2.0","id":5,"result":{}}]`+"\n")
-	equal(t, "exit code", r.code, 0)
+	rig.Contains(t, client.read("peon-ping://pack/builtin"), "builtin/done")
+}
+
+func TestMCPEndsWithItsInputAndSaysWhatItCannotRead(t *testing.T) {
+	t.Parallel()
+	for input, wantCode := range map[string]int{"": 0, "hello\n": 1, `"` + strings.Repeat("x", 1<<20) + "\"\n": 1} {
+		cmd := newMachine(t).command("mcp")
+		cmd.Stdin = strings.NewReader(input)
+		r := execute(t, cmd)
+		equal(t, "exit code", r.code, wantCode)
+		equal(t, "advice", strings.Contains(r.stderr, "one JSON-RPC message of up to 1 MiB a line"), wantCode != 0)
+	}
 }

@@ -29,7 +29,7 @@ func mcpCommand() *cli.Command {
 					u.warn("PEON_VOLUME must be a number from 0 to 1, not %q, so it is ignored", text)
 				}
 			}
-			return server.Serve(u.ctx(), os.Stdin, u.App.Writer)
+			return server.Serve(u.ctx())
 		}),
 	}
 }

@@ -1,13 +1,11 @@
 // Package mcp is a Model Context Protocol server on stdio, through which a model lists and plays the laptop's sounds.
-//
-// It speaks the protocol itself: linking the official SDK would take the idle relay past its memory limit.
 package mcp
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"slices"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"peon/internal/version"
 )
@@ -20,57 +18,38 @@ type Server struct {
 	MaxVolume *float64
 }
 
-type object = map[string]any
-
 const (
 	catalogURI = "peon-ping://catalog"
 	packURI    = "peon-ping://pack/"
 	plainText  = "text/plain"
+	maxMessage = 1 << 20
 )
 
-func (s Server) call(ctx context.Context, method string, raw json.RawMessage) (any, error) {
-	var params struct {
-		ProtocolVersion, Name, URI string
-		Arguments                  json.RawMessage
+// Serve answers until standard input ends.
+func (s Server) Serve(ctx context.Context) error {
+	server := sdk.NewServer(&sdk.Implementation{Name: "peon-ping", Title: "peon", Version: version.Number}, nil)
+	server.AddTool(playTool(), s.callTool)
+	server.AddResource(&sdk.Resource{
+		URI: catalogURI, Name: "catalog", MIMEType: plainText, Description: "The key and label of every sound, by pack",
+	}, s.readResource)
+	server.AddResourceTemplate(&sdk.ResourceTemplate{
+		URITemplate: packURI + "{name}", Name: "pack", MIMEType: plainText, Description: "One pack's sounds, by category",
+	}, s.readResource)
+	if err := server.Run(ctx, &sdk.StdioTransport{MaxLineLength: maxMessage}); err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%w; an MCP client starts this command, and sends one JSON-RPC message of up to 1 MiB a line", err)
 	}
-	if raw != nil && json.Unmarshal(raw, &params) != nil {
-		return nil, rpcError{codeInvalidParams, "the parameters do not fit " + method}
-	}
-	switch method {
-	case "initialize":
-		return object{
-			"protocolVersion": agree(params.ProtocolVersion),
-			"capabilities":    object{"tools": object{}, "resources": object{}},
-			"serverInfo":      object{"name": "peon-ping", "title": "peon", "version": version.Number},
-		}, nil
-	case "ping":
-		return object{}, nil
-	case "tools/list":
-		return object{"tools": []any{playTool()}}, nil
-	case "tools/call":
-		if params.Name != playName {
-			return nil, rpcError{codeInvalidParams, fmt.Sprintf("there is no tool %q, only %s", params.Name, playName)}
-		}
-		text, played := s.play(ctx, params.Arguments)
-		return object{"content": []any{object{"type": "text", "text": text}}, "isError": !played}, nil
-	case "resources/list":
-		return object{"resources": []any{object{
-			"uri": catalogURI, "name": "catalog", "mimeType": plainText, "description": "The key and label of every sound, by pack",
-		}}}, nil
-	case "resources/templates/list":
-		return object{"resourceTemplates": []any{object{
-			"uriTemplate": packURI + "{name}", "name": "pack", "mimeType": plainText, "description": "One pack's sounds, by category",
-		}}}, nil
-	case "resources/read":
-		text, err := s.read(ctx, params.URI)
-		return object{"contents": []any{object{"uri": params.URI, "mimeType": plainText, "text": text}}}, err
-	default:
-		return nil, rpcError{codeNoMethod, "there is no method " + method}
-	}
+	return nil
 }
 
-// agree returns the client's revision of the protocol if this server speaks it, and otherwise the newest that it does.
-func agree(wanted string) string {
-	spoken := []string{"2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"}
-	return spoken[max(0, slices.Index(spoken, wanted))]
+func (s Server) callTool(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+	text, played := s.play(ctx, request.Params.Arguments)
+	return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: text}}, IsError: !played}, nil
+}
+
+func (s Server) readResource(ctx context.Context, request *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+	text, err := s.read(ctx, request.Params.URI)
+	if err != nil {
+		return nil, err
+	}
+	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: request.Params.URI, MIMEType: plainText, Text: text}}}, nil
 }

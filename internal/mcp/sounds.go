@@ -10,19 +10,20 @@ import (
 	"slices"
 	"strings"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"peon/internal/event"
 	"peon/internal/ipc"
 	"peon/transport"
 )
 
-const playName = "play_sound"
-
-func playTool() object {
-	return object{
-		"name": playName,
-		"description": "Play sounds on the user's laptop, to mark a moment such as a success or a setback. " +
+func playTool() *sdk.Tool {
+	type object = map[string]any
+	return &sdk.Tool{
+		Name: "play_sound",
+		Description: "Play sounds on the user's laptop, to mark a moment such as a success or a setback. " +
 			"The resource " + catalogURI + " lists the keys. Nothing plays while the user has paused sounds.",
-		"inputSchema": object{"type": "object", "properties": object{
+		InputSchema: object{"type": "object", "properties": object{
 			"sound": object{"type": "string", "description": `One key, as "pack/sound", such as "builtin/done"`},
 			"sounds": object{
 				"type": "array", "items": object{"type": "string"},
@@ -81,11 +82,11 @@ func (s Server) read(ctx context.Context, uri string) (string, error) {
 	escaped, isPack := strings.CutPrefix(uri, packURI)
 	name, err := url.PathUnescape(escaped)
 	if !isPack || err != nil || name == "" {
-		return "", rpcError{codeNoResource, fmt.Sprintf("there is no such resource; read %s or %sNAME", catalogURI, packURI)}
+		return "", sdk.ResourceNotFoundError(uri)
 	}
 	sounds, err := s.catalog(ctx, event.Cut(name, event.MaxPath))
 	if refusal, refused := errors.AsType[ipc.Refusal](err); refused && strings.Contains(string(refusal), transport.NotOnLaptop) {
-		return "", rpcError{codeNoResource, err.Error()}
+		return "", sdk.ResourceNotFoundError(uri)
 	}
 	return outline(sounds, func(sound transport.CatalogSound) string { return cmp.Or(string(sound.Category), "other") }), err
 }
