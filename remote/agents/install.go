@@ -56,7 +56,18 @@ func Install(s Setup) []Result {
 		if result.Err == nil && a.advice != "" && (result.Changed || s.inspect(a).Trust == untrusted) {
 			result.Notes = append(result.Notes, a.advice)
 		}
+		if s.Project != "" && s.peonPingServesUser(a) {
+			result.Notes = append(result.Notes, `peon-ping is hooked for the whole user, so this project sounds twice; "peon install" replaces it.`)
+		}
 		return result, true
+	})
+}
+
+func (s Setup) peonPingServesUser(a agent) bool {
+	s.Project = ""
+	return slices.ContainsFunc(s.targets(a), func(t target) bool {
+		_, found, _ := t.read()
+		return found.peonPing
 	})
 }
 

@@ -291,6 +291,18 @@ func TestProjectModeStaysInTheProject(t *testing.T) {
 	m.expectTree(before)
 }
 
+func TestProjectModeWarnsWhilePeonPingServesTheUser(t *testing.T) {
+	m := newMachine(t, withPeonPing())
+	m.Only = []string{"claude"}
+	project := m
+	project.Project = m.path("app")
+	rig.Contains(t, fmt.Sprint(project.succeed(Install)[0].Notes), "sounds twice")
+	m.succeed(Install)
+	if notes := project.succeed(Install)[0].Notes; len(notes) > 0 {
+		t.Errorf("with peon-ping replaced, the notes are %q", notes)
+	}
+}
+
 func TestEventsWithSoundFoldersComeAndGo(t *testing.T) {
 	m := newMachine(t, everyAgent())
 	m.succeed(Install)
