@@ -2,9 +2,6 @@ package transport
 
 import "time"
 
-// trustedRoundTrip is the longest round trip whose pong is taken as a fresh measure.
-const trustedRoundTrip = 2 * time.Second
-
 // A peerClock tells how long frames spent on their way, without trusting either machine's date.
 //
 // It holds the moment, on our clock, at which the peer's link clock read zero. A frame that was held up makes that
@@ -23,10 +20,9 @@ func (c *peerClock) transit(stamp int64, now time.Time) time.Duration {
 	return zero.Sub(c.zero)
 }
 
-// measure starts afresh from a prompt pong, so that drift between the clocks does not add up.
-func (c *peerClock) measure(stamp int64, now time.Time, roundTrip time.Duration) {
-	if roundTrip < trustedRoundTrip {
-		c.zero = time.Time{}
-		c.transit(stamp, now)
+// correct keeps drift between the clocks from adding up: a pong was on its way for no longer than its round trip.
+func (c *peerClock) correct(stamp int64, now time.Time, roundTrip time.Duration) {
+	if excess := c.transit(stamp, now) - roundTrip; excess > 0 {
+		c.zero = c.zero.Add(excess)
 	}
 }

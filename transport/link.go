@@ -213,7 +213,7 @@ func (l *Link) measure(frame Frame) (transit time.Duration) {
 	if frame.Type == typePong {
 		roundTrip := time.Since(l.opened) - time.Duration(frame.Serial)
 		l.roundTrip.Store(int64(roundTrip))
-		l.peerClock.measure(frame.Clock, now, roundTrip)
+		l.peerClock.correct(frame.Clock, now, roundTrip)
 	}
 	return transit
 }
