@@ -21,6 +21,8 @@ import (
 	"peon/internal/rig"
 )
 
+// A relay with --containers answers on every test's bridge, so a test that starts one outside a namespace is not parallel.
+
 func inNamespace(t testing.TB, namespace rig.Namespace) *machine {
 	m := newMachine(t)
 	return m.runAs(append(namespace.Prefix(), m.binary)...)
@@ -74,7 +76,6 @@ func awaitAdvertised(t testing.TB, namespace rig.Namespace, url string) {
 }
 
 func TestContainersFindTheRelayOnABridgeThatAppearsLater(t *testing.T) {
-	t.Parallel()
 	podman, laptop := rig.StartPodman(t), newLaptopForContainers(t)
 	if _, err := net.InterfaceByName(podman.Name); err == nil {
 		t.Fatal("the bridge is there before any container")
@@ -109,7 +110,6 @@ func TestAContainerWhoseMountedSocketIsDeadUsesDockersHostName(t *testing.T) {
 }
 
 func TestMDNSFindsTheRelayAcrossABridgeAndAnImpostorIsIgnored(t *testing.T) {
-	t.Parallel()
 	const nobody = 9 // as the gateway, so that only mDNS can lead to the relay
 	bridge, laptop := rig.StartBridge(t, "docker"), newLaptop(t)
 	network := bridge.Attach(2, "eth0", nobody)
@@ -132,7 +132,6 @@ func TestMDNSFindsTheRelayAcrossABridgeAndAnImpostorIsIgnored(t *testing.T) {
 }
 
 func TestTheLANGetsNoAnswerAndNoLinkFromARelayForContainers(t *testing.T) {
-	t.Parallel()
 	bridge, lan, laptop := rig.StartBridge(t, "docker"), rig.StartBridge(t, "lan"), newLaptopForContainers(t)
 	outside := lan.Attach(2, "eth0", 1) // so it has a route to the bridge's address too
 	awaitAdvertised(t, bridge.Attach(2, "eth0", 1), laptop.urlAt(bridge.Address(1)))

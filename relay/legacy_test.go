@@ -20,13 +20,13 @@ import (
 	"peon/local"
 )
 
-// A watchedDesk fails its test if it is asked to play too loud, or to show what is not plain text.
+// A watchedDesk fails its test if it is asked to play too loud.
 type watchedDesk struct {
 	Desk
 	t testing.TB
 }
 
-func (watchedDesk) Admits(int) bool { return true }
+func (*watchedDesk) Admits(int) bool { return true }
 
 func (w *watchedDesk) Play(_ string, job audio.Job) {
 	if volume := job.Parts[0].Volume; !(volume > 0 && volume <= config.Defaults().Volume) {
@@ -35,7 +35,7 @@ func (w *watchedDesk) Play(_ string, job audio.Job) {
 	job.Done(nil)
 }
 
-func (watchedDesk) Show(context.Context, local.Banner, config.Settings) error { return nil }
+func (*watchedDesk) Show(context.Context, local.Banner, config.Settings) error { return nil }
 
 func FuzzLegacyRoutes(f *testing.F) {
 	paths, desk := config.Under(filepath.Join(f.TempDir(), "peon")), new(watchedDesk)

@@ -212,14 +212,18 @@ func TestPhoneTimers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				w := newWorld(t, 0)
+				w.mu.Lock()
 				w.instantPhone = true
 				if c.asleep {
 					w.wires[0].relayEnd.thaw.Store(time.Now().Add(time.Hour).UnixNano())
 					w.cut = true
 				}
+				w.mu.Unlock()
 				pushedAfter := func(wait time.Duration) bool {
 					time.Sleep(wait)
 					synctest.Wait()
+					w.mu.Lock()
+					defer w.mu.Unlock()
 					return w.pushed["p"]
 				}
 				w.emit("PermissionRequest", "p")
