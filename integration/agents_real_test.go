@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kballard/go-shellquote"
 
@@ -199,9 +200,10 @@ func TestRealPermissionDialogInTmuxOverSSHGivesOneAlert(t *testing.T) {
 
 func TestRealSlashCommandsNeverReachTheModel(t *testing.T) {
 	t.Parallel()
-	laptop, model := newLaptop(t), (&rig.Model{}).Start(t)
-	rig.WriteFile(t, laptop.path(".openpeon", "packs", "beta", "openpeon.json"), `{"name":"beta","categories":{"task.complete":{"sounds":[{"file":"a.wav"}]}}}`)
-	rig.WriteFile(t, laptop.path(".openpeon", "packs", "beta", "sounds", "a.wav"), "")
+	laptop, model := newMachine(t), (&rig.Model{}).Start(t)
+	laptop.port = rig.Port(t)
+	laptop.installPacks(20*time.Millisecond, "beta") // first, so that the host is told of it as it pairs
+	laptop.startRelay()
 	w := workplace{laptop: laptop, host: laptop.newHost("devbox")}
 	w.agent = model.SetUp(t, "claude", w.host.home)
 	w.host.must("install")

@@ -53,6 +53,11 @@ func TestTheWindowsBinaryUnderWine(t *testing.T) {
 		laptop.port = rig.Port(t)
 		rig.Contains(t, laptop.must("version"), releaseVersion+" windows/amd64")
 		laptop.startRelay()
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Log(laptop.run("history", "--json").all())
+			}
+		})
 		host := laptop.newHost("devbox")
 		pulse.Mark()
 		host.send(permission("far", "make"))

@@ -181,6 +181,7 @@ func installLocalPack(u user) error {
 	installed, err := packs.NewLibrary(u.paths.Packs()).InstallLocal(u.paths.Expand(u.Args().First()), u.Bool("force"))
 	if err == nil {
 		u.reportInstalled(installed)
+		u.tellRelay()
 	}
 	return err
 }
@@ -228,6 +229,7 @@ func removePacks(u user) error {
 
 // forEachPack carries on past a pack that fails, and fails at the end.
 func (u user) forEachPack(names []string, action func(name string) error) (result error) {
+	defer u.tellRelay() // hosts check /peon-ping-use against the relay's list of packs
 	for _, name := range names {
 		err := action(name)
 		if _, final := errors.AsType[exitCode](err); final {
