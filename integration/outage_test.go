@@ -240,3 +240,20 @@ func TestABareRestartKeepsOrNamesTheRelaysFlags(t *testing.T) {
 	laptop.must("relay", "--stop")
 	rig.Contains(t, laptop.run("relay", "--daemon").stderr, fmt.Sprint("--port=", laptop.port))
 }
+
+func TestATestOutlivesTheForwarderThatTookIt(t *testing.T) {
+	t.Parallel()
+	laptop := newLaptop(t)
+	host := laptop.newHost("devbox")
+	laptop.must("relay", "--stop")
+	test := rig.StartCommand(t, host.command("test", "--link-only"))
+	rig.Eventually(t, "the forwarder to take the test", func() bool {
+		spooled, _ := os.ReadDir(hook.SpoolDir(host.paths().State))
+		return len(spooled) == 0 && host.origin().Waiting == 1
+	})
+	kill(t, host.forwarderPID())
+	laptop.startRelay()
+	host.wake()
+	rig.Check(t, test.Wait())
+	rig.Contains(t, test.Output(), "link:   ok, recorded as from devbox")
+}

@@ -14,8 +14,7 @@ const maxResults = 16
 
 // resultsState follows the outputs of test events, so that "peon test" can say what really happened.
 type resultsState struct {
-	mu     sync.Mutex
-	recent []*outcome
+	recent []*outcome // guarded by the relay's deciding lock, so that a test is known as soon as it is recorded
 }
 
 type outcome struct {
@@ -41,8 +40,6 @@ func (s *resultsState) track(a arrival, p plan, showing bool) *outcome {
 		}
 	}
 	o.finish(history.Amendment{})
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.recent = append(s.recent[max(0, len(s.recent)+1-maxResults):], o)
 	return o
 }
@@ -62,15 +59,16 @@ func (o *outcome) finish(amendment history.Amendment) {
 	}
 }
 
+// result takes no id to mean the host's newest test: a forwarder does not know the ids that the one before it gave out.
 func (c caller) result(ctx context.Context, id string) (transport.Result, error) {
 	var found *outcome
-	c.results.mu.Lock()
+	c.deciding.Lock()
 	for _, o := range c.results.recent {
-		if o.ref == (history.Ref{Key: string(c.key), ID: id}) {
+		if o.ref.Key == string(c.key) && (o.ref.ID == id || id == "") {
 			found = o
 		}
 	}
-	c.results.mu.Unlock()
+	c.deciding.Unlock()
 	if found == nil {
 		return transport.Result{}, errors.New("the relay does not know that test; it may have restarted")
 	}

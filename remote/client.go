@@ -33,7 +33,7 @@ const (
 var ErrNoRole = errors.New(`this machine is neither paired nor a laptop; run "peon pair TOKEN" on a host, or "peon install" on a laptop`)
 
 // Submit sends a report the way that a hook's goes. With wait, it returns the event's id once a relay has recorded it;
-// an event that is not recorded in time still stays in the spool.
+// the id is empty if the forwarder was replaced meanwhile. An event that is not recorded in time stays in the spool.
 func Submit(ctx context.Context, paths config.Paths, report event.Report, wait bool) (id string, err error) {
 	call, err := withParsed(hook.NewCall(), parsedCall{Report: report})
 	if err == nil {

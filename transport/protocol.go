@@ -53,7 +53,7 @@ const (
 	MethodPush       = "push"        // push.Message; returns once the relay has taken it on
 	MethodPushResult = "push_result" // event id; returns once the service has answered
 	MethodPushClear  = "push_clear"  // event id
-	MethodResult     = "result"      // event id; returns a Result once the outputs have finished
+	MethodResult     = "result"      // event id, or none for the newest test; returns a Result once the outputs have finished
 	MethodCatalog    = "catalog"     // CatalogQuery; returns a CatalogPage
 	MethodPlay       = "play"        // PlayRequest; returns a Played for each
 	MethodCheck      = "check"       // returns Outputs
