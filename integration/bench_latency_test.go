@@ -27,6 +27,7 @@ func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 // compare measures two things in turn, so that whatever else the machine does falls on both.
 func compare(b *testing.B, rounds int, subject, baseline func() time.Duration) {
+	syscall.Sync() // or the build is still being written out meanwhile
 	var subjects, baselines []time.Duration
 	for range rounds {
 		subjects, baselines = append(subjects, subject()), append(baselines, baseline())
