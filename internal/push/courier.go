@@ -27,6 +27,8 @@ type courier struct {
 	// unsaved stands in for a ledger file that cannot be written, so that pushes and back-off both go on.
 	unsaved  *Ledger
 	standing []standingPush
+	// testing means that the messages are no alerts, so none can be missed.
+	testing bool
 }
 
 // A standingPush is on the phone, and speaks for the alerts in ids.
@@ -45,7 +47,7 @@ func (c *courier) send(ctx context.Context, batch []*job) error {
 	}
 	ledger, whole := c.read(mobile), merge(messages)
 	if err := ledger.forbids(mobile, whole.Priority, time.Now()); err != nil {
-		c.record(mobile, func(l *Ledger) { l.Missed += len(messages) })
+		c.countMissed(mobile, messages)
 		return err
 	}
 	var receipt string
@@ -65,12 +67,18 @@ func (c *courier) send(ctx context.Context, batch []*job) error {
 		return err
 	})
 	if err != nil {
-		c.record(mobile, func(l *Ledger) { l.Missed += len(messages) })
+		c.countMissed(mobile, messages)
 		return err
 	}
 	c.record(mobile, func(l *Ledger) { l.LastSent, l.Missed = time.Now(), 0 })
 	c.remember(mobile.Service, receipt, messages)
 	return nil
+}
+
+func (c *courier) countMissed(mobile config.Mobile, messages []Message) {
+	if !c.testing {
+		c.record(mobile, func(l *Ledger) { l.Missed += len(messages) })
+	}
 }
 
 func (c *courier) remember(service, receipt string, messages []Message) {

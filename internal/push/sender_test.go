@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -256,4 +257,17 @@ func TestTheQueueIsBounded(t *testing.T) {
 		}
 		failsWith(b.T, b.send("last"), "too many")
 	})
+}
+
+func TestAFailedTestIsNoMissedAlert(t *testing.T) {
+	server := httptest.NewServer(http.NotFoundHandler())
+	defer server.Close()
+	paths, mobile := config.Under(t.TempDir()), config.Mobile{Service: "ntfy", Topic: "topic", Server: server.URL}
+	failsWith(t, Test(t.Context(), paths, mobile), "404")
+	ledger, err := ReadLedger(LedgerPath(paths))
+	rig.Check(t, err)
+	rig.Contains(t, ledger.Refusal, "404")
+	if ledger.Missed != 0 {
+		t.Errorf("the next push would tell of %d missed alerts; want 0", ledger.Missed)
+	}
 }

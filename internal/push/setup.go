@@ -50,6 +50,7 @@ func SetUp(paths config.Paths, chosen config.Mobile) (config.Mobile, error) {
 func Test(ctx context.Context, paths config.Paths, mobile config.Mobile) error {
 	ctx, stop := context.WithCancel(ctx)
 	sender, stopped := NewSender(LedgerPath(paths)), make(chan struct{})
+	sender.courier.testing = true
 	go func() {
 		defer close(stopped)
 		sender.Run(ctx)
