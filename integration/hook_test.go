@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +12,9 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"peon/internal/rig"
 	"peon/remote/hook"
@@ -29,6 +33,40 @@ func TestTheHookDoesNotWaitForItsInputToClose(t *testing.T) {
 	cmd.Stdin = reader
 	equal(t, "result", execute(t, cmd), result{})
 	laptop.expectOnce("open") // a hook that ran into its deadline would have dropped it
+}
+
+// Not parallel, so that each hook is frozen well within its two seconds.
+func TestAHookThatIsFrozenPastItsDeadlineLosesNothing(t *testing.T) {
+	laptop := newLaptop(t)
+	sessions := sessionNames("s", 10)
+	var frozen []*exec.Cmd
+	for _, session := range sessions {
+		reader, writer, err := os.Pipe()
+		rig.Check(t, err)
+		cmd := laptop.command("hook", "claude")
+		cmd.Stdin = reader
+		rig.Check(t, cmd.Start())
+		_, err = writer.WriteString(" ")
+		rig.Check(t, err)
+		rig.Eventually(t, "the hook to read", func() bool {
+			unread, err := unix.IoctlGetInt(int(reader.Fd()), unix.TIOCINQ)
+			return err == nil && unread == 0
+		})
+		rig.Check(t, cmd.Process.Signal(syscall.SIGSTOP))
+		rig.Check(t, unix.Waitid(unix.P_PID, cmd.Process.Pid, nil, unix.WSTOPPED, nil))
+		_, err = writer.WriteString(payload("Stop", session))
+		rig.Check(t, errors.Join(err, reader.Close(), writer.Close()))
+		frozen = append(frozen, cmd)
+	}
+	time.Sleep(2 * time.Second) // the fault itself
+	for _, cmd := range frozen {
+		rig.Check(t, cmd.Process.Signal(syscall.SIGCONT))
+		rig.Check(t, cmd.Wait())
+	}
+	if strings.Contains(laptop.log(), "within 2 s") {
+		t.Fatal("a payload that was waiting in its pipe was dropped")
+	}
+	laptop.expectOnce(sessions...)
 }
 
 // padded returns a Stop payload of exactly that many bytes.

@@ -4,6 +4,7 @@ package integration
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -145,6 +146,14 @@ func (m *machine) hook(input string, words ...string) {
 		}
 	}
 	cmd.Stdin = strings.NewReader(input)
+	if len(input) <= os.Getpagesize() { // it fits a pipe, so the hook's deadline need not wait on this busy process
+		reader, writer, err := os.Pipe()
+		rig.Check(m.t, err)
+		defer reader.Close()
+		_, err = writer.WriteString(input)
+		rig.Check(m.t, errors.Join(err, writer.Close()))
+		cmd.Stdin = reader
+	}
 	equal(m.t, "the hook's result", execute(m.t, cmd), result{})
 }
 

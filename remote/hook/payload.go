@@ -33,12 +33,18 @@ func ReadPayload(input io.Reader, deadline time.Duration) ([]byte, error) {
 		payload, err = readObject(input)
 		done <- err
 	}()
-	select {
-	case err := <-done:
-		return payload, err
-	case <-time.After(deadline):
-		return nil, errLate
+	// A ticker skips what it misses, so time spent frozen or starved, when nothing could be read, counts as one tick.
+	const ticks = 20
+	ticker := time.NewTicker(deadline / ticks)
+	defer ticker.Stop()
+	for range ticks {
+		select {
+		case err := <-done:
+			return payload, err
+		case <-ticker.C:
+		}
 	}
+	return nil, errLate
 }
 
 // readObject reads in growing blocks and joins them once, so that an endless input costs no more than the limit.
