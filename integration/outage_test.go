@@ -227,7 +227,7 @@ func TestARelayThatCrashedSumsUpWhatItNeverAnnounced(t *testing.T) {
 func TestALaptopThatIsRenamedKeepsItsRelay(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	script := `"$0" relay --daemon --port="$1" && echo renamed >/proc/sys/kernel/hostname && echo "$2" | "$0" hook --wait && "$0" relay --stop`
+	script := `"$0" relay --daemon --port="$1" && hostname renamed && echo "$2" | "$0" hook --wait && "$0" relay --stop`
 	output := rig.Run(t, m.env, "unshare", "--uts", "sh", "-c", script, m.binary, fmt.Sprint(rig.Port(t)), payload("Stop", "s"))
 	rig.Contains(t, output, "has stopped")
 	m.expectOnce("s")

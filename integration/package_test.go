@@ -213,6 +213,7 @@ func TestTheInstallScriptChecksTheArchiveWhichDoesTheMainJob(t *testing.T) {
 
 func TestGoInstallFromACloneDoesTheMainJob(t *testing.T) {
 	t.Parallel()
+	rig.NeedRoot(t)
 	rig.Need(t, "git")
 	released(t, "checksums.txt")
 	shared := rig.Dir(t)

@@ -236,6 +236,7 @@ func (d *Desktop) StartWindowManager() {
 // OpenTerminal runs a command in a new xterm, and returns the window's id once it is in front.
 func (d *Desktop) OpenTerminal(title string, command ...string) string {
 	d.t.Helper()
+	NeedRoot(d.t) // xterm gives its terminal to the tty group, which a user namespace lacks
 	before := d.FrontWindow()
 	d.Start("xterm", append([]string{"-T", title, "-e"}, command...)...)
 	Eventually(d.t, "xterm to open", func() bool { front := d.FrontWindow(); return front != before && front != "0" })

@@ -43,6 +43,7 @@ func (m *Model) SetUp(t testing.TB, id, home string) Agent {
 		a.Env = []string{
 			"ANTHROPIC_BASE_URL=" + m.URL, "ANTHROPIC_API_KEY=dummy-key", "CLAUDE_CODE_MAX_RETRIES=0",
 			"DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1",
+			"CLAUDE_CODE_TMPDIR=" + Dir(t), // or it shares a folder with the developer's own Claude Code
 		}
 		write(".claude/settings.json", "{}\n")
 		write(".claude.json", `{"hasCompletedOnboarding":true,"theme":"dark","customApiKeyResponses":{"approved":["dummy-key"],"rejected":[]},
