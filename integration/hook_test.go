@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -24,13 +23,8 @@ func TestTheHookDoesNotWaitForItsInputToClose(t *testing.T) {
 	t.Parallel()
 	laptop := newLaptop(t)
 	host := laptop.newHost("devbox")
-	reader, writer, err := os.Pipe()
-	rig.Check(t, err)
-	defer writer.Close()
-	_, err = writer.WriteString("\xef\xbb\xbf\r\n" + payload("Stop", "open"))
-	rig.Check(t, err)
 	cmd := host.command("hook", "claude")
-	cmd.Stdin = reader
+	cmd.Stdin, _ = pipeHolding(t, "\xef\xbb\xbf\r\n"+payload("Stop", "open"))
 	equal(t, "result", execute(t, cmd), result{})
 	laptop.expectOnce("open") // a hook that ran into its deadline would have dropped it
 }
@@ -41,21 +35,18 @@ func TestAHookThatIsFrozenPastItsDeadlineLosesNothing(t *testing.T) {
 	sessions := sessionNames("s", 10)
 	var frozen []*exec.Cmd
 	for _, session := range sessions {
-		reader, writer, err := os.Pipe()
-		rig.Check(t, err)
+		reader, writer := pipeHolding(t, " ")
 		cmd := laptop.command("hook", "claude")
 		cmd.Stdin = reader
 		rig.Check(t, cmd.Start())
-		_, err = writer.WriteString(" ")
-		rig.Check(t, err)
 		rig.Eventually(t, "the hook to read", func() bool {
 			unread, err := unix.IoctlGetInt(int(reader.Fd()), unix.TIOCINQ)
 			return err == nil && unread == 0
 		})
 		rig.Check(t, cmd.Process.Signal(syscall.SIGSTOP))
 		rig.Check(t, unix.Waitid(unix.P_PID, cmd.Process.Pid, nil, unix.WSTOPPED, nil))
-		_, err = writer.WriteString(payload("Stop", session))
-		rig.Check(t, errors.Join(err, reader.Close(), writer.Close()))
+		_, err := writer.WriteString(payload("Stop", session))
+		rig.Check(t, err)
 		frozen = append(frozen, cmd)
 	}
 	time.Sleep(2 * time.Second) // the fault itself
@@ -88,11 +79,8 @@ func TestBadInputIsLoggedAndNeverHeardOf(t *testing.T) {
 		laptop.hook(input, "claude")
 		rig.Eventually(t, "the log to say "+reason, func() bool { return strings.Contains(laptop.log(), reason) })
 	}
-	silent, writer, err := os.Pipe()
-	rig.Check(t, err)
-	defer writer.Close()
 	cmd := laptop.command("hook")
-	cmd.Stdin = silent
+	cmd.Stdin, _ = pipeHolding(t, "")
 	equal(t, "result with no input at all", execute(t, cmd), result{})
 	rig.Contains(t, laptop.log(), "within 2 s")
 	equal(t, "rows", len(laptop.history()), 0)

@@ -4,7 +4,6 @@ package integration
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -147,11 +146,8 @@ func (m *machine) hook(input string, words ...string) {
 	}
 	cmd.Stdin = strings.NewReader(input)
 	if len(input) <= os.Getpagesize() { // it fits a pipe, so the hook's deadline need not wait on this busy process
-		reader, writer, err := os.Pipe()
-		rig.Check(m.t, err)
-		defer reader.Close()
-		_, err = writer.WriteString(input)
-		rig.Check(m.t, errors.Join(err, writer.Close()))
+		reader, writer := pipeHolding(m.t, input)
+		rig.Check(m.t, writer.Close())
 		cmd.Stdin = reader
 	}
 	equal(m.t, "the hook's result", execute(m.t, cmd), result{})

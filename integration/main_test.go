@@ -81,6 +81,20 @@ func execute(t testing.TB, cmd *exec.Cmd) result {
 	return result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
 }
 
+// pipeHolding returns a pipe with text, of a page at most, already in it. Its ends stay open until the test is over.
+func pipeHolding(t testing.TB, text string) (reader, writer *os.File) {
+	t.Helper()
+	reader, writer, err := os.Pipe()
+	rig.Check(t, err)
+	t.Cleanup(func() {
+		reader.Close()
+		writer.Close()
+	})
+	_, err = writer.WriteString(text)
+	rig.Check(t, err)
+	return reader, writer
+}
+
 // bounded gives a command a deadline that outlasts the test's own context, so that clean-ups can run it too.
 func bounded(t testing.TB, name string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*rig.Patience)
