@@ -1,187 +1,25 @@
 package agents
 
-import (
-	"cmp"
-	"errors"
-	"fmt"
-	"path/filepath"
-	"slices"
-	"strings"
+import "peon/remote/agents/internal/install"
 
-	"peon/internal/config"
-	"peon/internal/disk"
-	"peon/internal/event"
+type (
+	// Setup says where to register which binary.
+	Setup = install.Setup
+	// A Result says what was done for one agent, or would be in a dry run.
+	Result = install.Result
+	// A Status says how things stand with one agent.
+	Status = install.Status
 )
-
-// Setup says where to register which binary.
-type Setup struct {
-	Paths       config.Paths
-	Binary      string   // the absolute path that hooks run
-	Project     string   // a project's folder, to register there alone; empty for the whole user
-	Only        []string // agents' names; empty for every agent that is present
-	ExtraEvents []string // more events to register wherever an agent has them, such as those with a sound folder
-	DryRun      bool
-}
-
-// A Result says what was done for one agent, or would be in a dry run.
-type Result struct {
-	Agent            string
-	Files            []string // the files that hold, or held, the registration
-	Changed          bool
-	Notes            []string // what the user should know or do
-	Err              error
-	ReplacedPeonPing bool // Install took peon-ping's hooks out, or Uninstall put them back
-}
-
-// A Status says how things stand with one agent.
-type Status struct {
-	Agent               string
-	Present, Registered bool
-	Trust               string // "trusted" or "untrusted", for an agent that has such a step
-	Binary              string // the path that is registered
-	Problem             string
-}
 
 // Install registers the hook with every agent that is present, or that s names, in place of peon-ping's.
 // An agent with a file that cannot be read is left as it is.
-func Install(s Setup) []Result {
-	return s.each(func(a agent) (Result, bool) {
-		if !a.present(s.Paths.Home) && len(s.Only) == 0 {
-			return Result{}, false
-		}
-		if s.Project != "" && a.projectFolder == "" {
-			return Result{Notes: []string{"It has no hooks for one project; install for the whole user."}}, true
-		}
-		result := s.carryOut(a, target.planInstall)
-		if result.Err == nil && a.advice != "" && (result.Changed || s.inspect(a).Trust == untrusted) {
-			result.Notes = append(result.Notes, a.advice)
-		}
-		if s.Project != "" && s.peonPingServesUser(a) {
-			result.Notes = append(result.Notes, `peon-ping is hooked for the whole user, so this project sounds twice; "peon install" replaces it.`)
-		}
-		return result, true
-	})
-}
+func Install(s Setup) []Result { return install.Install(s) }
 
-func (s Setup) peonPingServesUser(a agent) bool {
-	s.Project = ""
-	return slices.ContainsFunc(s.targets(a), func(t target) bool {
-		_, found, _ := t.read()
-		return found.peonPing
-	})
-}
-
-// Uninstall undoes [Install]. A file that nobody has changed since gets its old bytes back, or goes if it was new.
-// There is a result only for each agent that had something to undo.
-func Uninstall(s Setup) []Result {
-	return s.each(func(a agent) (Result, bool) {
-		result := s.carryOut(a, target.planUninstall)
-		return result, result.Changed || result.Err != nil
-	})
-}
+// Uninstall undoes [Install]. There is a result only for each agent that had something to undo.
+func Uninstall(s Setup) []Result { return install.Uninstall(s) }
 
 // Inspect reports on every agent that peon knows, or that s names. It changes nothing.
-func Inspect(s Setup) []Status {
-	var statuses []Status
-	for _, a := range catalogue() {
-		if s.wants(a) {
-			statuses = append(statuses, s.inspect(a))
-		}
-	}
-	return statuses
-}
-
-func (s Setup) wants(a agent) bool {
-	return len(s.Only) == 0 || slices.ContainsFunc(s.Only, a.isCalled)
-}
-
-func (s Setup) each(work func(agent) (Result, bool)) (results []Result) {
-	if s.Paths.Home == "" {
-		return []Result{{Err: errors.New("no home folder to find agents in; set HOME")}}
-	}
-	agents := catalogue()
-	for _, name := range s.Only {
-		if !slices.ContainsFunc(agents, func(a agent) bool { return a.isCalled(name) }) {
-			return []Result{{Agent: name, Err: fmt.Errorf("no agent is called %q; choose from %s", name, strings.Join(IDs(), ", "))}}
-		}
-	}
-	for _, a := range agents {
-		if !s.wants(a) {
-			continue
-		}
-		if result, worthTelling := work(a); worthTelling {
-			result.Agent = a.id
-			results = append(results, result)
-		}
-	}
-	return results
-}
-
-// carryOut plans the change to each of an agent's files, and makes them only if all can be planned.
-func (s Setup) carryOut(a agent, plan func(target) (change, error)) (result Result) {
-	var changes []change
-	for _, t := range s.targets(a) {
-		c, err := plan(t)
-		if err != nil {
-			return Result{Err: fmt.Errorf("%s was left as it is: %w", t.path, err)}
-		}
-		if changes = append(changes, c); c.changes() || !c.undoes && c.role != inherited && c.next != nil {
-			result.Files = append(result.Files, c.path)
-		}
-		result.Changed = result.Changed || c.changes()
-		result.ReplacedPeonPing = result.ReplacedPeonPing || c.movesPeonPing
-	}
-	if s.DryRun {
-		return result
-	}
-	for _, c := range changes {
-		if result.Err = c.apply(); result.Err != nil {
-			return result
-		}
-	}
-	removeFolders(changes)
-	return result
-}
-
-func (s Setup) inspect(a agent) Status {
-	status := Status{Agent: a.id, Present: a.present(s.Paths.Home)}
-	if s.Paths.Home == "" {
-		return Status{Agent: a.id}
-	}
-	for _, t := range s.targets(a) {
-		text, found, err := t.read()
-		problem := ""
-		switch {
-		case err != nil:
-			problem = fmt.Sprintf("%s: %v", t.path, err)
-		case found.peonPing:
-			problem = fmt.Sprintf("peon-ping is still hooked in %s; run \"peon install\" to replace it", t.path)
-		case found.binary == "" || t.role != primary:
-		case !disk.Exists(found.binary):
-			problem = fmt.Sprintf("its hooks run %s, which is gone; run \"peon install\"", found.binary)
-		case found.problem != "":
-			problem = fmt.Sprintf("%s: %s", t.path, found.problem)
-		}
-		status.Problem = cmp.Or(status.Problem, problem)
-		if found.binary != "" && t.role == primary {
-			status.Registered, status.Binary = true, filepath.FromSlash(found.binary)
-			if a.id == "codex" {
-				status.Trust = codexTrust(t, text, a.folders(s.Paths.Home)[0])
-			}
-		}
-	}
-	return status
-}
+func Inspect(s Setup) []Status { return install.Inspect(s) }
 
 // IDs lists the agents that peon can register with.
-func IDs() (ids []string) {
-	for _, a := range catalogue() {
-		ids = append(ids, a.id)
-	}
-	return ids
-}
-
-func (a agent) isCalled(name string) bool {
-	id, _ := event.AgentID(name)
-	return id == a.id || id == a.id+"-ide"
-}
+func IDs() []string { return install.IDs() }

@@ -1,4 +1,4 @@
-package agents
+package install
 
 import (
 	"errors"
@@ -68,7 +68,8 @@ func (y rovoHooks) each(f *lineFile, matches func(command string) bool, edit fun
 			if !matches(entry.commands[i]) {
 				continue
 			}
-			if delete(entry.commands, i); len(entry.commands) == 0 {
+			delete(entry.commands, i)
+			if len(entry.commands) == 0 {
 				edit(entry.span)
 				break
 			}
@@ -107,7 +108,8 @@ func (y rovoHooks) add(text []byte, r registration) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if indent += "  "; list.to > list.from+1 {
+	indent += "  "
+	if list.to > list.from+1 {
 		first := f.text(span{list.from + 1, list.to})
 		indent = first[:indentOf(first)]
 	}

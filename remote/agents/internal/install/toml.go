@@ -1,4 +1,4 @@
-package agents
+package install
 
 import (
 	"errors"
@@ -23,7 +23,8 @@ func (f *lineFile) tables() ([]table, error) {
 	key := ""
 	for i, line := range f.lines {
 		current := &tables[len(tables)-1]
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case open != openValue{}:
 			current.settings[key] = span{current.settings[key].from, i + 1}
 		case isBlankOrComment(line):
@@ -63,7 +64,8 @@ func (o *openValue) follow(line string) {
 		case c == '#':
 			return
 		case c == '"' || c == '\'':
-			if o.quote = string(c); strings.HasPrefix(line[i:], strings.Repeat(o.quote, 3)) {
+			o.quote = string(c)
+			if strings.HasPrefix(line[i:], strings.Repeat(o.quote, 3)) {
 				i, o.quote = i+2, line[i:i+3]
 			}
 		case c == '[' || c == '{':
@@ -195,7 +197,8 @@ func (c codexConfig) add(text []byte, r registration) ([]byte, error) {
 		if theirs || !isCommand && commands > 0 && replaced == commands && strings.HasPrefix(t.header, "[[hooks.") {
 			f.setAside(t.span)
 		}
-		if commands++; theirs {
+		commands++
+		if theirs {
 			replaced++
 		}
 		if !isCommand {

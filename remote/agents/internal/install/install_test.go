@@ -1,4 +1,4 @@
-package agents
+package install
 
 import (
 	"fmt"
@@ -330,6 +330,35 @@ func TestCodexEntryKeepsItsPlace(t *testing.T) {
 	m.Binary = "/opt/peon"
 	m.succeed(Install)
 	if got := gjson.Get(m.read(".codex/hooks.json"), "hooks.Stop.#.hooks.0.command").Raw; got != `["before","/opt/peon hook codex Stop","after"]` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestOnlyClaudesPermissionRequestMayWait(t *testing.T) {
+	m := newMachine(t, everyAgent())
+	m.succeed(Install)
+	timeout := func() int64 {
+		return gjson.Get(m.read(".claude/settings.json"), "hooks.PermissionRequest.0.hooks.0.timeout").Int()
+	}
+	if count := strings.Count(fmt.Sprint(m.tree()), "86400,"); timeout() != 86400 || count != 1 {
+		t.Errorf("the timeout is %d, and %d hooks wait a day", timeout(), count)
+	}
+	m.edit(".claude/settings.json", "86400,", "10,")
+	if status := m.status("claude"); !status.Registered || status.Problem != "" {
+		t.Errorf("with the old timeout: %+v", status)
+	}
+	m.succeed(Install)
+	if timeout() != 86400 {
+		t.Errorf("installing again left the timeout at %d", timeout())
+	}
+}
+
+// Codex asks its user to trust any entry that has changed.
+func TestCodexEntriesStayAsReleased(t *testing.T) {
+	m := newMachine(t, map[string]string{".codex/keep": ""})
+	m.Binary = "/opt/peon"
+	m.succeed(Install)
+	if got := m.read(".codex/hooks.json"); got != rig.ReadFile(t, "testdata/codex-hooks.json") {
 		t.Errorf("got %s", got)
 	}
 }

@@ -1,4 +1,4 @@
-package agents
+package install
 
 import (
 	"maps"
@@ -22,7 +22,7 @@ func withCommandHooks() []agent {
 		{
 			id: "claude", homes: []string{".claude"}, homeVariable: "CLAUDE_CONFIG_DIR", projectFolder: ".claude",
 			files: append([]file{
-				{name: "settings.json", projectName: "settings.local.json", format: jsonHooks{entry: grouped(10)}},
+				{name: "settings.json", projectName: "settings.local.json", format: jsonHooks{entry: claudeEntry}},
 				{name: "settings.json", format: jsonHooks{}, role: inherited},
 			}, claudeSkills()...),
 			events: claudeLike + " StopFailure Notification",
@@ -132,6 +132,10 @@ func withPlugins() []agent {
 	}
 	openCodePeonPings := []string{"plugins/peon-ping.ts", "plugin/peon-ping.ts"}
 	piPeonPings := []string{"extensions/peon-ping.ts", "extensions/peon-ping/peon-ping.ts", "extensions/peon-ping/index.ts", "extensions/peon-ping/package.json"}
+	inPiFamily := func(event string) bool {
+		family, _, _ := strings.Cut(event, "_")
+		return among("session agent turn tool input user model message auto")(family)
+	}
 	dotted := func(event string) bool { return strings.Contains(event, ".") }
 	return []agent{
 		{
@@ -144,10 +148,10 @@ func withPlugins() []agent {
 		},
 		{
 			id: "pi", homes: []string{".pi/agent"}, homeVariable: "PI_CODING_AGENT_DIR", signs: []string{".pi"}, projectFolder: ".pi",
-			events: piEvents, mayAdd: isPiEvent, files: plugin("extensions/peon.ts", "plugins/pi.js", piPeonPings...),
+			events: piEvents, mayAdd: inPiFamily, files: plugin("extensions/peon.ts", "plugins/pi.js", piPeonPings...),
 		},
 		{
-			id: "omp", homes: []string{".omp/agent"}, signs: []string{".omp"}, projectFolder: ".omp", mayAdd: isPiEvent,
+			id: "omp", homes: []string{".omp/agent"}, signs: []string{".omp"}, projectFolder: ".omp", mayAdd: inPiFamily,
 			events: piEvents + " tool_call tool_approval_requested auto_compaction_start",
 			files: append(plugin("extensions/peon/peon.ts", "plugins/pi.js", piPeonPings...),
 				file{name: "extensions/peon/package.json", format: ompManifest{}, role: companion}),
@@ -182,6 +186,14 @@ func grouped(timeout int) func(hook, registration) jsonHook {
 		}
 		return jsonHook{place: []string{h.event}, value: group}
 	}
+}
+
+// claudeEntry gives a permission request a day, since with answering on its hook waits for the answer.
+func claudeEntry(h hook, r registration) jsonHook {
+	if h.event == "PermissionRequest" {
+		return grouped(24*60*60)(h, r)
+	}
+	return grouped(10)(h, r)
 }
 
 // flat is a plain list of commands for each event, each with those other fields.

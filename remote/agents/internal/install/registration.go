@@ -1,4 +1,4 @@
-package agents
+package install
 
 import (
 	"bytes"
@@ -99,6 +99,12 @@ func isPeonPing(text string) bool {
 	return containsAny(text, "/peon.sh", "/peon.ps1", "/hook-handle-use.", "/hook-handle-rename.") ||
 		containsAny(text, "peon-ping", "openpeon", "PEON_DIR") && containsAny(text, "/adapters/", "/remote-hook.sh")
 }
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
+}
+
+func oneOf(text string, choices ...string) bool { return slices.Contains(choices, text) }
 
 // literal writes a string, or a list of them, in the notation that JSON, JavaScript, TOML and YAML share.
 func literal(value any) string {

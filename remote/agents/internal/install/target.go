@@ -1,4 +1,4 @@
-package agents
+package install
 
 import (
 	"bytes"
@@ -85,7 +85,8 @@ func readIfThere(path string) ([]byte, error) {
 }
 
 func (t target) read() (text []byte, found finding, err error) {
-	if text, err = readIfThere(t.path); text != nil && err == nil {
+	text, err = readIfThere(t.path)
+	if text != nil && err == nil {
 		found, err = t.format.examine(text, t.registration)
 	}
 	return text, found, err
@@ -98,13 +99,16 @@ func (t target) planInstall() (change, error) {
 		return c, err
 	}
 	c.movesPeonPing = found.peonPing
-	if c.next, err = t.format.add(current, t.registration); err != nil || !c.changes() {
+	c.next, err = t.format.add(current, t.registration)
+	if err != nil || !c.changes() {
 		return c, err
 	}
-	if c.record, err = disk.Load[record](t.recordPath); err != nil {
+	c.record, err = disk.Load[record](t.recordPath)
+	if err != nil {
 		return c, err
 	}
-	if c.record.Original, err = t.withoutPeon(current, found, c.record); err != nil {
+	c.record.Original, err = t.withoutPeon(current, found, c.record)
+	if err != nil {
 		return c, err
 	}
 	c.record.Path, c.record.Written, c.record.Mode = t.path, digest(c.next), disk.Mode(t.path, 0o644)
@@ -120,10 +124,12 @@ func (t target) planUninstall() (change, error) {
 	if err != nil {
 		return c, err
 	}
-	if c.record, err = disk.Load[record](t.recordPath); err != nil {
+	c.record, err = disk.Load[record](t.recordPath)
+	if err != nil {
 		return c, err
 	}
-	if c.next, err = t.withoutPeon(current, found, c.record); err != nil || c.next == nil {
+	c.next, err = t.withoutPeon(current, found, c.record)
+	if err != nil || c.next == nil {
 		return c, err
 	}
 	restored, err := t.format.examine(c.next, t.registration)
@@ -138,7 +144,8 @@ func (t target) withoutPeon(current []byte, found finding, kept record) (text []
 	}
 	// The record may be on another machine, or in a container that is gone; the backup travels with the file.
 	if kept.Path == "" && t.backupPath != "" {
-		if kept.Original, err = readIfThere(t.backupPath); err != nil {
+		kept.Original, err = readIfThere(t.backupPath)
+		if err != nil {
 			return nil, err
 		}
 	}

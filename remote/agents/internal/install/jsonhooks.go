@@ -1,4 +1,4 @@
-package agents
+package install
 
 import (
 	"cmp"
@@ -57,15 +57,17 @@ func (f jsonHooks) handlers(doc *jsonedit.Document) (found []handler) {
 }
 
 func commandIn(value gjson.Result) string {
-	fields := fieldsOf(value)
-	if list := fields.get("command"); list.IsArray() {
+	if !value.IsObject() {
+		return ""
+	}
+	if list := value.Get("command"); list.IsArray() {
 		var words []string
 		for _, word := range list.Array() {
 			words = append(words, word.Str)
 		}
 		return shellquote.Join(words...)
 	}
-	return fields.text("command", "bash", "powershell", "shell")
+	return cmp.Or(value.Get("command").Str, value.Get("bash").Str, value.Get("powershell").Str, value.Get("shell").Str)
 }
 
 func (f jsonHooks) examine(text []byte, r registration) (found finding, err error) {
@@ -75,7 +77,8 @@ func (f jsonHooks) examine(text []byte, r registration) (found finding, err erro
 	}
 	var events []string
 	for _, h := range f.handlers(doc) {
-		if event := found.note(h.command, r); r.isOwn(h.command) {
+		event := found.note(h.command, r)
+		if r.isOwn(h.command) {
 			events = append(events, cmp.Or(event, h.path[min(1, len(h.path)-1)]))
 		}
 	}
@@ -162,7 +165,10 @@ func update(doc *jsonedit.Document, h handler, entry jsonHook) []string {
 	var have, want any
 	_ = json.Unmarshal(doc.Get(path...), &have)
 	_ = json.Unmarshal([]byte(literal(entry.value)), &want)
-	if !reflect.DeepEqual(have, want) && doc.Set(path, entry.value) != nil {
+	if reflect.DeepEqual(have, want) {
+		return path
+	}
+	if err := doc.Set(path, entry.value); err != nil {
 		return nil
 	}
 	return path
@@ -200,7 +206,7 @@ func (f jsonHooks) remove(text, original []byte, r registration) ([]byte, error)
 			return nil, err
 		}
 	}
-	for key := range fieldsOf(gjson.ParseBytes(doc.Get())) {
+	for key := range gjson.ParseBytes(doc.Get()).Map() {
 		if f.required[key] == nil {
 			return doc.Bytes(), nil
 		}
