@@ -202,7 +202,7 @@ func TestEveryWayOfLoggingIn(t *testing.T) {
 			keygen(t, "-H", "-f", sshd.Path("known_hosts"))
 			return sshd.HostBlock("devbox")
 		}},
-		"forwarding forbidden": {"system ssh", []string{"DisableForwarding yes"}, func(_ *testing.T, _ *machine, sshd *rig.SSHD) string {
+		"forwarding forbidden": {"ssh", []string{"DisableForwarding yes"}, func(_ *testing.T, _ *machine, sshd *rig.SSHD) string {
 			return sshd.HostBlock("devbox")
 		}},
 		"a key exchange that only ssh has": {"system ssh", []string{"KexAlgorithms sntrup761x25519-sha512@openssh.com"}, func(_ *testing.T, _ *machine, sshd *rig.SSHD) string {

@@ -5,16 +5,20 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"debug/buildinfo"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
 	"peon/internal/disk"
+	"peon/internal/login"
 )
 
 // A survey is what a host is like.
@@ -28,13 +32,13 @@ const surveyScript = `b="$HOME/.local/bin/peon"
 echo "system=$(uname -s)"; echo "processor=$(uname -m)"; echo "home=$HOME"; echo "binary=$b"
 echo "checksum=$( { sha256sum < "$b" || shasum -a 256 < "$b"; } 2>/dev/null)"`
 
-func (j *Job) survey(ctx context.Context) (survey, error) {
-	var output bytes.Buffer
-	if err := j.run(ctx, surveyScript, nil, &output); err != nil {
+func takeSurvey(ctx context.Context, session *login.Session) (survey, error) {
+	output, err := capture(ctx, session, login.Step{Name: "the check of its system", Script: surveyScript})
+	if err != nil {
 		return survey{}, err
 	}
 	facts := map[string]string{}
-	for line := range strings.Lines(output.String()) {
+	for line := range strings.Lines(output) {
 		name, value, _ := strings.Cut(strings.TrimRight(line, "\r\n"), "=")
 		facts[name] = value
 	}
@@ -81,14 +85,17 @@ func howToBuild(host survey) string {
 
 // uploadScript leaves the old binary in place unless the new one arrived whole, runs, and is not about to replace
 // some other program of that name.
-const uploadScript = `b=%s; mkdir -p "${b%%/*}" && cat > "$b.new" || exit 1
-if [ "$(wc -c < "$b.new")" -ne %d ]; then rm -f "$b.new"; echo "the copy was cut short" >&2; exit 1; fi
+const uploadScript = `b=%s; mkdir -p "${b%%/*}" || exit
+head -c %d > "$b.new" || { rm -f "$b.new"; exit 1; }
+if [ "$(wc -c < "$b.new")" -ne %[2]d ]; then rm -f "$b.new"; echo "the copy was cut short" >&2; exit 1; fi
 chmod 755 "$b.new"
-if ! "$b.new" version >/dev/null; then rm -f "$b.new"; echo %s >&2; exit 1; fi
+if ! why=$("$b.new" version 2>&1 </dev/null); then rm -f "$b.new"; printf '%[3]s: %%s\n' "$why" | head -n 2 >&2; exit 1; fi
 if [ -L "$b" ] || [ "$(head -c 2 "$b" 2>/dev/null)" = '#!' ]; then mv -f "$b" "$b.before-peon"; echo "The peon that was there is now $b.before-peon"; fi
 mv -f "$b.new" "$b"`
 
-func (j *Job) copyBinary(ctx context.Context, host survey) error {
+const doesNotRun = "the copy does not run here"
+
+func (j *Job) copyBinary(ctx context.Context, session *login.Session, host survey) error {
 	path, err := j.findBinary(host)
 	if err != nil {
 		return err
@@ -102,7 +109,22 @@ func (j *Job) copyBinary(ctx context.Context, host survey) error {
 		return nil
 	}
 	j.say("Copying peon for %s/%s (%d MB)", host.system, host.processor, len(content)>>20)
-	advice := shellquote.Join("that binary does not run here; " + howToBuild(host))
-	script := fmt.Sprintf(uploadScript, shellquote.Join(host.binary), len(content), advice)
-	return j.run(ctx, script, bytes.NewReader(content), indented{j.Progress})
+	script := fmt.Sprintf(uploadScript, shellquote.Join(host.binary), len(content), doesNotRun)
+	err = j.show(ctx, session, login.Step{Name: "the copy", Script: script, Input: content})
+	if err != nil && strings.Contains(err.Error(), doesNotRun) && !isStaticFor(host, content) {
+		return fmt.Errorf("%w\n%s is not a static build for that system; %s", err, path, howToBuild(host))
+	}
+	return err
+}
+
+// isStaticFor reports whether content is a Go program that needs no C library, for a host of that kind.
+func isStaticFor(host survey, content []byte) bool {
+	build, err := buildinfo.Read(bytes.NewReader(content))
+	if err != nil {
+		return false
+	}
+	has := func(key, value string) bool {
+		return slices.Contains(build.Settings, debug.BuildSetting{Key: key, Value: value})
+	}
+	return has("GOOS", host.system) && has("GOARCH", host.processor) && has("CGO_ENABLED", "0")
 }

@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kballard/go-shellquote"
-
 	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/login"
 	"peon/relay"
 	"peon/transport"
 	"peon/transport/tunnel"
@@ -42,12 +42,15 @@ type Job struct {
 	Interactive bool
 	// Progress is told each step, and what the host prints.
 	Progress io.Writer
+	// AfterInstall holds the arguments of further peon commands, which Add runs on the host, in order and in its one
+	// login, once the host is paired and its hooks are registered. One that fails is reported, and stops no other.
+	AfterInstall [][]string
 }
 
 func (j *Job) say(format string, args ...any) { fmt.Fprintf(j.Progress, format+"\n", args...) }
 
 // Add copies peon to the host, pairs it, registers its agents' hooks and sends a test event. It can be run again.
-// It returns the host's name.
+// It logs in once, and the relay once more for its tunnel. It returns the host's name.
 func (j *Job) Add(ctx context.Context) (string, error) {
 	if err := j.completeRoute(); err != nil {
 		return "", err
@@ -57,39 +60,63 @@ func (j *Job) Add(ctx context.Context) (string, error) {
 		return "", err
 	}
 	j.say("Logging in to %s", cmp.Or(j.Route.Target, j.Route.Name))
-	host, err := j.survey(ctx)
+	session, err := login.Open(ctx, j.Route, j.Interactive, indented{j.Progress})
+	if err != nil {
+		return "", err
+	}
+	defer session.Close()
+	host, err := takeSurvey(ctx, session)
 	if err != nil {
 		return "", err
 	}
 	j.Route.Binary = host.binary
-	if err := j.chooseCarrier(ctx); err != nil {
+	if err := j.copyBinary(ctx, session, host); err != nil {
 		return "", err
 	}
-	if err := j.copyBinary(ctx, host); err != nil {
+	if err := j.settleName(ctx, session, host); err != nil {
 		return "", err
 	}
-	if err := j.settleName(ctx, host); err != nil {
-		return "", err
+	err = j.openTunnel(ctx, client)
+	if err == nil {
+		err = j.pair(ctx, session, client)
 	}
-	if err := j.openTunnel(ctx, client); err != nil {
+	if err != nil {
 		j.forgetUnpairedRoute(ctx, client)
 		return "", err
 	}
+	return j.Route.Name, j.finish(ctx, session)
+}
+
+func (j *Job) pair(ctx context.Context, session *login.Session, client relay.Client) error {
 	j.Terms.Name = j.Route.Name
 	token, err := client.Invite(j.Terms)
 	if err != nil {
-		return "", err
+		return err
 	}
 	j.say("Pairing")
-	if err := j.peon(ctx, strings.NewReader(token+"\n"), "pair", "-"); err != nil {
-		j.forgetUnpairedRoute(ctx, client)
-		return "", err
-	}
-	j.say("Registering hooks")
-	installErr := j.peon(ctx, nil, "install")
-	j.say("Sending a test event")
+	step := peonStep(j.Route, "pair", "-")
+	step.Script = "echo " + token + " | " + step.Script // echo is the shell's own, so no list of processes shows the token
+	return j.show(ctx, session, step)
+}
+
+// finish runs the commands that follow pairing, for as long as the login lasts.
+func (j *Job) finish(ctx context.Context, session *login.Session) (failures error) {
 	// A laptop without speakers or banners is told so, but its host is set up all the same.
-	return j.Route.Name, errors.Join(installErr, j.peon(ctx, nil, "test", "--link-only"))
+	commands := slices.Concat([][]string{{"install"}}, j.AfterInstall, [][]string{{"test", "--link-only"}})
+	for i, args := range commands {
+		switch i {
+		case 0:
+			j.say("Registering hooks")
+		case len(commands) - 1:
+			j.say("Sending a test event")
+		}
+		err := j.show(ctx, session, peonStep(j.Route, args...))
+		failures = errors.Join(failures, err)
+		if _, ran := errors.AsType[*login.Failure](err); err != nil && !ran {
+			break
+		}
+	}
+	return failures
 }
 
 func (j *Job) completeRoute() error {
@@ -108,16 +135,16 @@ func (j *Job) completeRoute() error {
 }
 
 // settleName asks the host for its key, so that one that was paired before, in whatever way, stays the same host.
-func (j *Job) settleName(ctx context.Context, host survey) error {
-	var key strings.Builder
-	if err := j.run(ctx, "exec "+shellquote.Join(j.Route.Binary, KeyCommand), nil, &key); err != nil {
+func (j *Job) settleName(ctx context.Context, session *login.Session, host survey) error {
+	key, err := capture(ctx, session, peonStep(j.Route, KeyCommand))
+	if err != nil {
 		return err
 	}
 	self, err := transport.LoadIdentity(j.Paths)
 	if err != nil {
 		return err
 	}
-	claimed := transport.Fingerprint(strings.TrimSpace(key.String()))
+	claimed := transport.Fingerprint(key)
 	if claimed == self.Fingerprint {
 		return errors.New(`that is this machine's own account, which needs only "peon install"`)
 	}
@@ -149,19 +176,6 @@ func nameFor(roster transport.Roster, route transport.Route, key transport.Finge
 	return roster.FreeName(name)
 }
 
-// chooseCarrier finds out now whether the built-in client can log in, so that the relay does not fail at it on every try.
-func (j *Job) chooseCarrier(ctx context.Context) error {
-	if j.Route.Command != nil {
-		return nil
-	}
-	err := tunnel.TryLogin(ctx, j.Route)
-	if err != nil && ctx.Err() == nil && !errors.Is(err, tunnel.ErrHostKey) {
-		j.say("  %v", err)
-		j.Route.SystemSSH, err = true, nil
-	}
-	return err
-}
-
 func (j *Job) openTunnel(ctx context.Context, client relay.Client) error {
 	j.say("Opening the relay's own tunnel")
 	err := transport.UpdateRoster(j.Paths, func(roster *transport.Roster) error {
@@ -176,16 +190,26 @@ func (j *Job) openTunnel(ctx context.Context, client relay.Client) error {
 	defer cancel()
 	state, err := client.AwaitTunnel(ctx, j.Route)
 	if err != nil {
-		return fmt.Errorf("the relay cannot reach the host by itself: %w\nIt logs in with no one there to type, so it needs a key or an agent. Without one, use the lines from \"peon hosts ssh-config\"", err)
+		return fmt.Errorf("the relay cannot reach the host by itself: %w%s", err, adviceOnLogin(err))
 	}
-	if state.Carrier == tunnel.CarrierSystemSSH {
-		why := "the built-in client cannot log in"
-		if !j.Route.SystemSSH {
-			why = "the host forbids forwarding"
+	if state.Carrier != tunnel.CarrierSystemSSH {
+		return nil
+	}
+	j.say("  %s", event.Join(", because ", "Using the system's ssh as a command carrier", event.Line(state.Fallback, event.MaxText)))
+	// The relay's next start then spends no connection on finding that out again.
+	return transport.UpdateRoster(j.Paths, func(roster *transport.Roster) error {
+		if stored := roster.RouteTo(j.Route.Name); stored != nil {
+			stored.SystemSSH = true
 		}
-		j.say("  Using the system's ssh as a command carrier, because %s.", why)
+		return nil
+	})
+}
+
+func adviceOnLogin(err error) string {
+	if !strings.Contains(err.Error(), "Permission denied (") {
+		return ""
 	}
-	return nil
+	return "\nIt logs in with no one there to type, so it needs a key or an agent. Without one, use the lines from \"peon hosts ssh-config\""
 }
 
 // forgetUnpairedRoute stops the relay trying for ever to reach a host that was never set up.
@@ -243,7 +267,10 @@ func (j *Job) Remove(ctx context.Context) (removal Removal, err error) {
 	if err = errors.Join(err, client.Refresh(ctx)); err != nil || route == nil {
 		return removal, err
 	}
-	j.Route = *route
-	removal.Left = j.peon(ctx, nil, LeaveCommand, fmt.Sprint("--keep-binary=", route.KeepBinary), string(self.Fingerprint))
+	output, left := Run(ctx, *route, j.Interactive, LeaveCommand, fmt.Sprint("--keep-binary=", route.KeepBinary), string(self.Fingerprint))
+	for line := range strings.Lines(output) {
+		fmt.Fprint(indented{j.Progress}, line)
+	}
+	removal.Left = left
 	return removal, nil
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"net"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/hashicorp/yamux"
+	"github.com/kballard/go-shellquote"
 
 	"peon/internal/config"
 	"peon/internal/disk"
@@ -33,17 +35,31 @@ const (
 	maxPreamble = 64 << 10
 )
 
+// tagMark parts the relay's key from a tag for the route. A far end that knows no tags reads only the start of the key.
+const tagMark = "_"
+
+// farEndLine starts the far end. It is one plain line, so that zsh or tcsh runs it too if a start-up file has put one there.
+func farEndLine(route transport.Route, relay transport.Fingerprint) string {
+	tag := fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(route.Name)))[:6]
+	return "exec " + shellquote.Join(route.Binary, Command, string(relay)+tagMark+tag) + "\n"
+}
+
 // ServeFarEnd is "peon tunnel". It returns, and removes its socket, when the relay's end closes.
 // It also returns if the socket is deleted, so that the relay opens another. ready is called once the socket listens, and
 // again whenever the relay has news.
 func ServeFarEnd(ctx context.Context, paths config.Paths, relay transport.Fingerprint, in io.Reader, out io.Writer, ready func()) error {
-	socket := transport.TunnelPrefix(paths, relay) + strings.ToLower(rand.Text()[:8]) + ".sock"
+	_, tag, _ := strings.Cut(string(relay), tagMark)
+	prefix := transport.TunnelPrefix(paths, relay)
+	socket := prefix + tag + tagMark + strings.ToLower(rand.Text()[:6]) + ".sock"
 	if err := ipc.PrivateDir(filepath.Dir(socket)); err != nil {
 		return err
 	}
-	// After a laptop's sleep, a dead sshd can hold this relay's old socket for hours.
+	// After a laptop's sleep, a dead sshd can hold this relay's old socket for hours. That of another route to this
+	// machine is left alone, or the two would take turns to end each other.
 	for _, old := range transport.Tunnels(paths, relay) {
-		os.Remove(old)
+		if theirs, _, tagged := strings.Cut(strings.TrimPrefix(old, prefix), tagMark); !tagged || theirs == tag {
+			os.Remove(old)
+		}
 	}
 	defer os.Remove(socket)
 	var listening atomic.Bool
@@ -142,14 +158,16 @@ func (p pipes) Close() error {
 	return nil
 }
 
-// readGreeting returns the socket that the far end names.
-func readGreeting(in *bufio.Reader) (socket string, err error) {
+// readGreeting returns the socket that the far end names. Whatever comes before that goes to preamble.
+func readGreeting(in *bufio.Reader, preamble io.Writer) (socket string, err error) {
 	for skipped := 0; skipped < maxPreamble; {
 		line, err := in.ReadSlice('\n')
 		if socket, ok := strings.CutPrefix(string(line), greeting); ok && err == nil {
 			return strings.TrimRight(socket, "\r\n"), nil
 		}
-		if skipped += len(line); err != nil && !errors.Is(err, bufio.ErrBufferFull) {
+		_, _ = preamble.Write(line)
+		skipped += len(line)
+		if err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 			return "", err
 		}
 	}

@@ -1,21 +1,19 @@
 package tunnel
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"os"
 	"os/exec"
 	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/knownhosts"
 
+	"peon/internal/event"
+	"peon/internal/login"
 	"peon/internal/process"
 	"peon/transport"
 )
@@ -29,89 +27,128 @@ const (
 // errNeedsSystemSSH means that the built-in client cannot serve this host, though the system's ssh may.
 var errNeedsSystemSSH = errors.New("the built-in SSH client cannot be used")
 
-// ErrHostKey means that known_hosts does not vouch for the host. Nothing was sent to it.
-var ErrHostKey = errors.New("host key refused")
-
-// A login is a connection to a host, with those that lead to it.
-type login struct {
+// A client is a login to a host, with those that lead to it.
+type client struct {
 	*ssh.Client
-	under  []io.Closer
-	jumps  int
-	farEnd io.Writer
+	under []func() // each closes one of those
+	jumps int
 }
 
-func (l *login) Close() error {
-	for _, connection := range l.under {
-		connection.Close()
+func (c *client) Close() error {
+	for _, hangUp := range c.under {
+		hangUp()
 	}
 	return nil
 }
 
 // logIn connects as ssh would. The connection ends with ctx.
-func logIn(ctx context.Context, route transport.Route) (*login, error) {
+func logIn(ctx context.Context, route transport.Route) (*client, error) {
 	t, err := resolve(ctx, route, route.Target)
 	if err != nil {
+		return nil, unheard{err}
+	}
+	c := new(client)
+	if err := c.reach(ctx, route, t); err != nil {
+		c.Close()
 		return nil, err
 	}
-	l := new(login)
-	if err := l.reach(ctx, route, t); err != nil {
-		l.Close()
-		return nil, err
-	}
-	return l, nil
+	return c, nil
 }
 
 // reach logs in to t, through its jump hosts if this is the first hop.
-func (l *login) reach(ctx context.Context, route transport.Route, t target) error {
-	if jumps := t.get("proxyjump"); jumps != "" && l.Client == nil {
+func (c *client) reach(ctx context.Context, route transport.Route, t target) error {
+	if jumps := t.get("proxyjump"); jumps != "" && c.Client == nil {
 		for hop := range strings.SplitSeq(jumps, ",") {
-			if l.jumps++; l.jumps > maxJumps {
+			if c.jumps++; c.jumps > maxJumps {
 				return refusal{errors.New("ProxyJump goes round in a circle")}
 			}
 			destination, flags := jumpDestination(hop)
 			jump, err := resolve(ctx, route, destination, flags...)
 			if err == nil {
-				err = l.reach(ctx, route, jump)
+				err = c.reach(ctx, route, jump)
 			}
 			if err != nil {
 				return err
 			}
 		}
 	}
-	conn, err := l.connect(ctx, route, t)
+	ctx, cancel := context.WithCancel(ctx)
+	c.under = append(c.under, cancel)
+	// All that can be known to fail is found out first, since a server's firewall counts each connection.
+	settings, keys, err := t.clientSettings(ctx, route)
 	if err != nil {
 		return err
 	}
-	l.under = append(l.under, conn)
+	conn, err := c.connect(ctx, route, t)
+	if err != nil {
+		return err
+	}
+	c.under = append(c.under, func() { conn.Close() })
 	context.AfterFunc(ctx, func() { conn.Close() })
-	l.Client, err = authenticate(conn, route, t)
+	c.Client, err = authenticate(conn, t, settings)
+	if keys.conn != nil {
+		keys.conn.Close()
+	}
+	if err != nil && keys.refusal != nil {
+		return keys.refusal
+	}
+	if proxy, ok := conn.(proxyConn); ok && errors.Is(err, io.EOF) {
+		proxy.Close()
+		return fmt.Errorf("ProxyCommand: %s", event.Join(": ", login.LastWords(proxy.stderr.String()), err.Error()))
+	}
 	return err
 }
 
-func (l *login) connect(ctx context.Context, route transport.Route, t target) (net.Conn, error) {
+func (t target) clientSettings(ctx context.Context, route transport.Route) (*ssh.ClientConfig, *keyring, error) {
+	check, algorithms, err := t.hostKeyCheck()
+	if err != nil {
+		return nil, nil, err
+	}
+	keys := dialAgent(ctx, t.agentSocket(route), setupDeadline)
+	held := keys.signers()
+	signers := t.signers(held)
+	switch {
+	case keys.refusal != nil && len(signers) == 0:
+		return nil, nil, keys.refusal
+	case t.hasLoneSecurityKey(held):
+		return nil, nil, fmt.Errorf("%w: it cannot work a security key that is not in the agent", errNeedsSystemSSH)
+	case len(signers) == 0:
+		return nil, nil, fmt.Errorf("%w: it has no key for %s", errNeedsSystemSSH, t.alias)
+	}
+	auth := []ssh.AuthMethod{ssh.PublicKeys(signers...)}
+	return &ssh.ClientConfig{User: t.get("user"), Auth: auth, HostKeyAlgorithms: algorithms, HostKeyCallback: check}, keys, nil
+}
+
+func (c *client) connect(ctx context.Context, route transport.Route, t target) (net.Conn, error) {
 	dialing, cancel := context.WithTimeout(ctx, connectDeadline)
 	defer cancel()
-	if l.Client != nil {
-		return l.DialContext(dialing, "tcp", t.address())
+	if c.Client != nil {
+		return c.DialContext(dialing, "tcp", t.address())
 	}
 	if t.get("proxycommand") == "" {
-		return new(net.Dialer).DialContext(dialing, "tcp", t.address())
+		conn, err := new(net.Dialer).DialContext(dialing, "tcp", t.address())
+		// "refused" is how every system words the answer of a closed port or of a firewall.
+		if err != nil && !strings.Contains(err.Error(), "refused") {
+			return nil, unheard{err}
+		}
+		return conn, err
 	}
-	c, err := startChild(func(ctx context.Context) *exec.Cmd {
+	proxy, err := login.Start(func(ctx context.Context) *exec.Cmd {
 		cmd := process.Shell(ctx, t.expand(t.get("proxycommand")))
-		cmd.Env = environment(route)
+		cmd.Env = login.Environment(route)
 		return cmd
 	})
 	if err != nil {
 		return nil, err
 	}
-	return proxyConn{pipes: pipes{c.out, c.in, c.close}}, nil
+	return proxyConn{pipes: pipes{proxy.Out, proxy.In, proxy.Close}, stderr: &proxy.Stderr}, nil
 }
 
 // A proxyConn is a ProxyCommand's streams. The SSH library sets no deadlines, and only passes the addresses along.
 type proxyConn struct {
 	pipes
 	noDeadlines
+	stderr *login.Tail
 }
 
 type noDeadlines struct{}
@@ -122,40 +159,26 @@ func (noDeadlines) SetDeadline(time.Time) error      { return errors.ErrUnsuppor
 func (noDeadlines) SetReadDeadline(time.Time) error  { return errors.ErrUnsupported }
 func (noDeadlines) SetWriteDeadline(time.Time) error { return errors.ErrUnsupported }
 
-func authenticate(conn net.Conn, route transport.Route, t target) (*ssh.Client, error) {
-	check, algorithms, err := t.hostKeyCheck()
-	if err != nil {
-		return nil, err
-	}
-	keyring := dialAgent(t.agentSocket(route))
-	if keyring != nil {
-		defer keyring.Close()
-	}
-	signers := t.signers(keyring)
-	if len(signers) == 0 {
-		return nil, fmt.Errorf("%w: it has no key for %s", errNeedsSystemSSH, t.alias)
-	}
+func authenticate(conn net.Conn, t target, settings *ssh.ClientConfig) (*ssh.Client, error) {
 	// Until the server has shown its key, a stall is the network's. After that it may be an agent asking its user.
 	late := time.AfterFunc(10*time.Second, func() { conn.Close() })
 	defer late.Stop()
-	verdict := make(chan error, 1)
-	client, channels, requests, err := ssh.NewClientConn(conn, t.knownAs(), &ssh.ClientConfig{
-		User: t.get("user"), Auth: []ssh.AuthMethod{ssh.PublicKeys(signers...)}, HostKeyAlgorithms: algorithms,
-		HostKeyCallback: func(host string, remote net.Addr, key ssh.PublicKey) error {
-			err := check(host, remote, key)
-			select {
-			case verdict <- err:
-				late.Reset(setupDeadline)
-			default: // keys are exchanged again from time to time
-			}
-			return err
-		},
-	})
+	verdict, check := make(chan error, 1), settings.HostKeyCallback
+	settings.HostKeyCallback = func(host string, remote net.Addr, key ssh.PublicKey) error {
+		err := check(host, remote, key)
+		select {
+		case verdict <- err:
+			late.Reset(setupDeadline)
+		default: // keys are exchanged again from time to time
+		}
+		return err
+	}
+	secured, channels, requests, err := ssh.NewClientConn(conn, t.knownAs(), settings)
 	if err == nil {
-		return ssh.NewClient(client, channels, requests), nil
+		return ssh.NewClient(secured, channels, requests), nil
 	}
 	if _, mismatched := errors.AsType[*ssh.AlgorithmNegotiationError](err); mismatched {
-		return nil, refusal{fmt.Errorf("%s offers no host key or cipher that is known for it; check it with \"ssh %s\"", t.alias, t.alias)}
+		return nil, fmt.Errorf("%w: it has no host key or cipher in common with %s", errNeedsSystemSSH, t.alias)
 	}
 	select {
 	case keyErr := <-verdict:
@@ -166,16 +189,10 @@ func authenticate(conn net.Conn, route transport.Route, t target) (*ssh.Client, 
 }
 
 func loginFailure(t target, keyErr, err error) error {
-	listed, _ := errors.AsType[*knownhosts.KeyError](keyErr)
 	_, inNetwork := errors.AsType[net.Error](err)
 	switch {
-	case listed != nil && len(listed.Want) > 0:
-		return refusal{fmt.Errorf(`%w: that of %s has changed from the one at %s:%d; if you expected that, mend that line and run "peon hosts add" again`,
-			ErrHostKey, t.alias, listed.Want[0].Filename, listed.Want[0].Line)}
-	case keyErr != nil && t.get("userknownhostsfile") == os.DevNull:
-		return refusal{fmt.Errorf(`%w: your ssh config keeps no known_hosts for %s; to go by ssh's own settings, add it with --via 'ssh %[2]s'`, ErrHostKey, t.alias)}
 	case keyErr != nil:
-		return refusal{fmt.Errorf(`%w: %s is not in known_hosts (%w); run "ssh %s" once and check its key`, ErrHostKey, t.alias, keyErr, t.alias)}
+		return fmt.Errorf("%w: it cannot verify the host key of %s (%w)", errNeedsSystemSSH, t.alias, keyErr)
 	case inNetwork || errors.Is(err, io.EOF):
 		return err
 	default:
@@ -183,78 +200,11 @@ func loginFailure(t target, keyErr, err error) error {
 	}
 }
 
-// openForward has sshd listen on a fresh socket. The far end removes it when the login closes.
-func (l *login) openForward(route transport.Route, relay transport.Fingerprint) (net.Listener, error) {
-	late := time.AfterFunc(setupDeadline, func() { l.Close() })
-	defer late.Stop()
-	session, err := l.NewSession()
-	if err != nil {
-		return nil, err
-	}
-	var stderr Tail
-	session.Stderr = &stderr
-	in, inErr := session.StdinPipe()
-	out, outErr := session.StdoutPipe()
-	if err := cmp.Or(inErr, outErr, session.Start("sh")); err != nil {
-		return nil, err
-	}
-	if _, err := io.WriteString(in, farEndScript(route, relay)); err != nil {
-		return nil, err
-	}
-	socket, err := readGreeting(bufio.NewReader(out))
-	if err != nil {
-		if _, exited := errors.AsType[*ssh.ExitError](session.Wait()); exited {
-			return nil, refusal{fmt.Errorf(`peon does not start on the host (%s); run "peon hosts add" again`, stderr.LastLine())}
-		}
-		return nil, err
-	}
-	listener, err := l.ListenUnix(socket)
-	if err != nil {
-		if l.check(false) != nil {
-			return nil, err
-		}
-		return nil, fmt.Errorf("%w: the host forbids forwarding", errNeedsSystemSSH)
-	}
-	go func() { // it ends with the login, and ends the login if the far end is killed
-		_ = session.Wait()
-		l.Close()
-	}()
-	l.farEnd = in
-	_, err = fmt.Fprintln(in, sayForward)
-	return listener, err
-}
-
-func (l *login) check(wake bool) error {
-	if wake {
-		fmt.Fprintln(l.farEnd, sayForward)
-	}
-	_, _, err := l.SendRequest("keepalive@openssh.com", true, nil) // a healthy server answers no
-	return err
-}
-
-// forward serves a tunnel over the built-in client's reverse forward.
-func forward(ctx context.Context, route transport.Route, relay transport.Fingerprint, serve serveFunc, alive aliveFunc) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	l, err := logIn(ctx, route)
-	if err != nil {
-		return err
-	}
-	defer l.Close()
-	listener, err := l.openForward(route, relay)
-	if err != nil {
-		return err
-	}
-	return carryLinks(ctx, listener, l, CarrierSSH, l.check, serve, alive)
-}
-
 // TryLogin returns why the built-in client cannot log in to the route's host, or nil.
 func TryLogin(ctx context.Context, route transport.Route) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	l, err := logIn(ctx, route)
+	c, err := logIn(ctx, route)
 	if err == nil {
-		l.Close()
+		c.Close()
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"peon/internal/login"
 	"peon/transport"
 )
 
@@ -20,14 +21,19 @@ type target struct {
 }
 
 func resolve(ctx context.Context, route transport.Route, destination string, flags ...string) (target, error) {
+	return describe(ctx, route, destination, slices.Concat(login.ConfigFlags(route), flags, []string{"--", destination}))
+}
+
+// describe asks ssh what it would do with these arguments.
+func describe(ctx context.Context, route transport.Route, destination string, arguments []string) (target, error) {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	cmd := command(ctx, route, slices.Concat([]string{"ssh", "-G"}, sshFlags(route), flags, []string{"--", destination})...)
-	var stderr Tail
+	cmd := login.Command(ctx, route, append([]string{"ssh", "-G"}, arguments...)...)
+	var stderr login.Tail
 	cmd.Stderr = &stderr
 	output, err := cmd.Output()
 	if err != nil {
-		return target{}, fmt.Errorf("ssh -G %s: %s", destination, cmp.Or(stderr.LastLine(), err.Error()))
+		return target{}, fmt.Errorf("ssh -G %s: %s", destination, cmp.Or(login.LastWords(stderr.String()), err.Error()))
 	}
 	return parseTarget(destination, string(output)), nil
 }

@@ -1,8 +1,8 @@
 // Package tunnel lets a relay reach a host by itself, so that the host is heard with no terminal open.
 //
 // The relay runs "peon tunnel" on the host, which names a fresh Unix socket in the user's private folder. Over the
-// built-in SSH client, sshd listens there. Over any other command, "peon tunnel" does, and carries the connections on
-// its own input and output. Either way the forwarder dials that socket, and the usual link runs on top.
+// built-in SSH client, sshd listens there. If it will not, and over any other command, "peon tunnel" does, and carries the
+// connections on its own input and output. Either way the forwarder dials that socket, and the usual link runs on top.
 package tunnel
 
 import (
@@ -22,27 +22,18 @@ const (
 	CarrierCommand   = "command"
 )
 
-const (
-	// A tunnel is checked this often, and given up if the check takes longer than aliveDeadline. Waiting for TCP instead
-	// would leave a host unheard for as long again as any outage lasted.
-	aliveInterval = 2 * time.Second
-	aliveDeadline = 4 * time.Second
-	setupDeadline = 45 * time.Second
-
-	firstRetry = 100 * time.Millisecond
-	// An outage is retried eagerly at first, so that delivery resumes within seconds.
-	eagerFor   = 5 * time.Minute
-	eagerRetry = time.Second
-	lazyRetry  = 15 * time.Second
-	// A host that refuses the login may ban an address that keeps trying.
-	firstRefusalRetry = time.Minute
-	lastRefusalRetry  = 30 * time.Minute
-)
+// setupDeadline allows for an agent that asks its person before it signs.
+var setupDeadline = 45 * time.Second
 
 // A refusal is a failure that trying again soon will not mend.
 type refusal struct{ error }
 
 func (r refusal) Unwrap() error { return r.error }
+
+// An unheard failure is one in which nothing reached the host, so its firewall has counted nothing.
+type unheard struct{ error }
+
+func (u unheard) Unwrap() error { return u.error }
 
 // State is how things stand with one tunnel.
 type State struct {
@@ -50,6 +41,8 @@ type State struct {
 	Carrier   string
 	RoundTrip time.Duration
 	Problem   string
+	// Fallback is why the system's ssh is used in place of the built-in client.
+	Fallback string
 }
 
 func (s State) String() string {
@@ -70,36 +63,9 @@ type Observer struct {
 	// Settings returns a number that changes when the hosts' settings do. A forwarder that has gone idle is then woken to
 	// fetch them, since it will need them just when the laptop cannot be asked.
 	Settings func() uint64
-}
-
-// Keep holds a tunnel to a host open until ctx ends.
-func Keep(ctx context.Context, route transport.Route, relay transport.Fingerprint, observer Observer) {
-	state := State{Carrier: CarrierOf(route)}
-	observer.Report(state)
-	var retry backoff
-	for {
-		var upSince time.Time
-		told := observer.Settings()
-		err := open(ctx, route, relay, observer.Serve, func(carrier string, roundTrip time.Duration) (wake bool) {
-			if upSince.IsZero() {
-				upSince = time.Now()
-			}
-			state = State{Up: true, Carrier: carrier, RoundTrip: roundTrip}
-			observer.Report(state)
-			before := told
-			told = observer.Settings()
-			return told != before
-		})
-		if ctx.Err() != nil {
-			return
-		}
-		state = State{Carrier: state.Carrier, Problem: event.Line(err.Error(), event.MaxText)}
-		observer.Report(state)
-		_, refused := errors.AsType[refusal](err)
-		if !sleep(ctx, retry.next(refused, upSince, time.Now()), &retry, route) {
-			return
-		}
-	}
+	// LastEvent, if set, returns the time of the host's newest event. A tunnel that has brought one is reopened at once,
+	// however often it has dropped.
+	LastEvent func() time.Time
 }
 
 // CarrierOf names the carrier that a route tries first.
@@ -114,93 +80,110 @@ func CarrierOf(route transport.Route) string {
 	}
 }
 
-// open serves one tunnel until it ends, calling alive each time that it is seen to work.
-func open(ctx context.Context, route transport.Route, relay transport.Fingerprint, serve serveFunc, alive aliveFunc) error {
+// An attempt is one try at a tunnel, over one carrier.
+type attempt struct {
+	route transport.Route
+	relay transport.Fingerprint
+	serve func(ctx context.Context, conn net.Conn, carrier string)
+	// alive is called each time that the tunnel is seen to work. It reports whether the host's forwarder should be woken.
+	alive func(carrier string, roundTrip time.Duration) (wake bool)
+}
+
+// A keeper holds one tunnel open.
+type keeper struct {
+	Observer
+	route  transport.Route
+	relay  transport.Fingerprint
+	server string // the SSH server that counts its connections, if any
+	state  State
+	retry  backoff
+	// justAdded says that the user's own ssh has logged in a moment ago.
+	justAdded bool
+}
+
+// Keep holds a tunnel to a host open until ctx ends.
+func Keep(ctx context.Context, route transport.Route, relay transport.Fingerprint, observer Observer) {
+	k := keeper{Observer: observer, route: route, relay: relay, state: State{Carrier: CarrierOf(route)}}
+	k.Report(k.state)
+	if k.LastEvent == nil {
+		k.LastEvent = func() time.Time { return time.Time{} }
+	}
+	k.server, k.justAdded = firstServer(ctx, route), time.Since(route.Added) < time.Minute
+	if k.justAdded {
+		connections.add(connection{k.server, route.Name, time.Now()})
+	}
+	for haste := urgent; ; {
+		eventBefore := k.LastEvent()
+		wasUp, err := k.open(ctx, haste)
+		if ctx.Err() != nil {
+			return
+		}
+		k.state, k.justAdded = State{Carrier: k.state.Carrier, Fallback: k.state.Fallback, Problem: event.Line(err.Error(), event.MaxPath)}, false
+		k.Report(k.state)
+		changed := sleep(ctx, k.retry.next(k.outcomeOf(wasUp, err), time.Now()), k.route)
+		switch {
+		case wasUp && k.LastEvent().After(eventBefore):
+			haste = urgent
+		case wasUp:
+			haste = first
+		case changed:
+			haste, k.retry = first, backoff{refusedDelay: k.retry.refusedDelay}
+		default:
+			haste = again
+		}
+	}
+}
+
+func (k *keeper) outcomeOf(wasUp bool, err error) outcome {
+	_, isRefusal := errors.AsType[refusal](err)
+	_, isUnheard := errors.AsType[unheard](err)
+	switch {
+	case wasUp:
+		return dropped
+	case isRefusal:
+		return refused
+	case isUnheard || k.server == "":
+		return uncounted
+	default:
+		return counted
+	}
+}
+
+// open serves one tunnel until it ends. Once the system's ssh has done what the built-in client could not, it is kept.
+func (k *keeper) open(ctx context.Context, haste haste) (wasUp bool, err error) {
+	wasUp, err = k.try(ctx, k.route, haste)
+	_, isRefusal := errors.AsType[refusal](err)
+	unfit := errors.Is(err, errNeedsSystemSSH) || k.justAdded && (!isRefusal || errors.Is(err, errAgentRefuses))
+	if wasUp || !unfit || CarrierOf(k.route) != CarrierSSH || ctx.Err() != nil {
+		return wasUp, err
+	}
+	withSystemSSH := k.route
+	withSystemSSH.SystemSSH, k.state.Fallback = true, event.Line(err.Error(), event.MaxText)
+	wasUp, err = k.try(ctx, withSystemSSH, haste)
+	k.route.SystemSSH = wasUp
+	return wasUp, err
+}
+
+func (k *keeper) try(ctx context.Context, route transport.Route, haste haste) (wasUp bool, err error) {
+	made, err := connections.await(ctx, k.server, route.Name, haste)
+	if err != nil {
+		return false, err
+	}
+	told := k.Settings()
+	a := attempt{route: route, relay: k.relay, serve: k.Serve, alive: func(carrier string, roundTrip time.Duration) (wake bool) {
+		wasUp, k.state = true, State{Up: true, Carrier: carrier, RoundTrip: roundTrip, Fallback: k.state.Fallback}
+		k.Report(k.state)
+		before := told
+		told = k.Settings()
+		return told != before
+	}}
 	if CarrierOf(route) == CarrierSSH {
-		err := forward(ctx, route, relay, serve, alive)
-		if !errors.Is(err, errNeedsSystemSSH) {
-			return err
-		}
-		route.SystemSSH = true
+		err = a.overBuiltInClient(ctx)
+	} else {
+		err = a.overCommand(ctx)
 	}
-	return bridge(ctx, route, relay, serve, alive)
-}
-
-type (
-	// A checkFunc makes one round trip, first waking the forwarder if asked.
-	checkFunc func(wake bool) error
-	serveFunc func(ctx context.Context, conn net.Conn, carrier string)
-	// An aliveFunc reports whether the host's forwarder should be woken.
-	aliveFunc func(carrier string, roundTrip time.Duration) (wake bool)
-)
-
-// backoff says how long to wait before the next try. Its zero value is a fresh start.
-type backoff struct {
-	delay, refusedDelay time.Duration
-	failingSince        time.Time
-}
-
-func (b *backoff) next(refused bool, upSince, now time.Time) time.Duration {
-	if !upSince.IsZero() && now.Sub(upSince) > eagerRetry || b.failingSince.IsZero() {
-		*b = backoff{failingSince: now, refusedDelay: b.refusedDelay}
+	if _, isUnheard := errors.AsType[unheard](err); isUnheard {
+		connections.remove(made)
 	}
-	if !upSince.IsZero() {
-		b.refusedDelay = 0
-	}
-	if refused {
-		b.refusedDelay = min(max(2*b.refusedDelay, firstRefusalRetry), lastRefusalRetry)
-		return b.refusedDelay
-	}
-	if b.delay = min(max(2*b.delay, firstRetry), eagerRetry); now.Sub(b.failingSince) > eagerFor {
-		return lazyRetry
-	}
-	return b.delay
-}
-
-// sleep waits for delay, but less if the laptop wakes, changes network or gains a key. It reports false if ctx ended.
-func sleep(ctx context.Context, delay time.Duration, retry *backoff, route transport.Route) bool {
-	deadline := time.Now().Add(delay)
-	var before string
-	if delay > eagerRetry {
-		before = circumstances(route)
-	}
-	for time.Now().Before(deadline) {
-		began := time.Now().Round(0) // the wall clock runs on while the laptop sleeps
-		select {
-		case <-ctx.Done():
-			return false
-		case <-time.After(min(time.Until(deadline), aliveInterval)):
-		}
-		if delay > eagerRetry && (time.Since(began) > 5*aliveInterval || circumstances(route) != before) {
-			retry.delay, retry.failingSince = 0, time.Time{}
-			break
-		}
-	}
-	return true
-}
-
-// watch calls check until it fails, is late, or ctx ends.
-func watch(ctx context.Context, carrier string, check checkFunc, alive aliveFunc) error {
-	for wake := false; ; {
-		began, done, waking := time.Now(), make(chan error, 1), wake
-		go func() { done <- check(waking) }() // it ends when the caller closes the connection
-		select {
-		case err := <-done:
-			if err != nil {
-				return err
-			}
-			if wake = alive(carrier, time.Since(began)); wake {
-				continue
-			}
-		case <-time.After(aliveDeadline):
-			return errors.New("the host stopped answering")
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-		select {
-		case <-time.After(aliveInterval):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
+	return wasUp, err
 }

@@ -3,22 +3,7 @@ package tunnel
 import (
 	"slices"
 	"testing"
-	"time"
 )
-
-func TestOutagesAreRetriedEagerlyAndRefusalsRarely(t *testing.T) {
-	var retry backoff
-	now, never := time.Now(), time.Time{}
-	got := []time.Duration{
-		retry.next(false, never, now), retry.next(false, never, now), retry.next(false, never, now.Add(eagerFor+1)),
-		retry.next(true, never, now), retry.next(true, never, now),
-		retry.next(false, now, now.Add(time.Hour)), retry.next(true, never, now.Add(time.Hour)),
-	}
-	want := []time.Duration{firstRetry, 2 * firstRetry, lazyRetry, time.Minute, 2 * time.Minute, firstRetry, time.Minute}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
-	}
-}
 
 func TestWhatSSHLeavesUnexpandedIsExpanded(t *testing.T) {
 	t.Setenv("HOME", "/home/dev")
