@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"net/url"
 	"os"
 	"strings"
 
@@ -30,8 +31,9 @@ func mobileCommand() *cli.Command {
 			},
 			{
 				Name: "pushover", Usage: "use Pushover", ArgsUsage: "USER_KEY APP_TOKEN", Flags: serviceFlags(),
-				Description: "Both keys are on Pushover's dashboard, once you have registered an application.\n\n" +
-					"peon mobile pushover USER_KEY APP_TOKEN --priority=high",
+				Description: "Both keys are on Pushover's dashboard, once you have registered an application.\n" +
+					"With --priority=high, every push sounds through your Pushover quiet hours.\n\n" +
+					"peon mobile pushover USER_KEY APP_TOKEN",
 				Action: onLaptop(func(u user) error {
 					_, err := u.usePhone(config.Mobile{Service: "pushover", UserKey: u.word(0), AppToken: u.word(1)})
 					return err
@@ -90,24 +92,56 @@ func useNtfy(u user) error {
 	if err != nil {
 		return err
 	}
-	if u.NArg() > 0 {
-		if push.DailyLimit(mobile) > 0 && len(mobile.Topic) < 16 {
-			u.warn(`anyone who guesses this topic can read it; "peon mobile ntfy" makes a private one`)
-		}
-		return nil
+	server := push.Address(mobile)
+	if u.NArg() == 0 {
+		u.showSubscription(server, string(mobile.Topic))
+	} else if push.DailyLimit(mobile) > 0 && len(mobile.Topic) < 16 {
+		u.warn(`anyone who guesses this topic can read it; "peon mobile ntfy" makes a private one`)
 	}
-	address := push.Address(mobile) + "/" + string(mobile.Topic)
-	u.say("\nScan this with your phone, or subscribe to the topic in the ntfy app. Keep it to yourself.\n")
-	if code, err := qrcode.New(address, qrcode.Low); err == nil {
-		for line := range strings.Lines(code.ToSmallString(false)) {
-			if line = strings.TrimSuffix(line, "\n"); isTerminal(os.Stdout) {
-				line = "\x1b[97;40m" + line + "\x1b[0m" // a light theme would turn the code inside out
-			}
-			u.say("%s", line)
-		}
+	if server != ntfy.PublicServer {
+		u.say(`An iPhone hears this server at once only if its server.yml has upstream-base-url: %q.`, ntfy.PublicServer)
 	}
-	u.say("\n%s", address)
 	return nil
+}
+
+func (u user) showSubscription(server, topic string) {
+	phones := "Android, iPhone"
+	if link := androidLink(server, topic); link != "" {
+		phones = "iPhone"
+		u.say("\nAndroid: install the ntfy app, then scan this code or open %s", link)
+		u.showCode(link)
+	}
+	u.say("\n%s: in the ntfy app, tap + and enter the topic %s, with the server %s", phones, topic, server)
+	u.say("Browser: %s/%s", server, topic)
+	u.say("\nKeep the topic to yourself.")
+}
+
+// androidLink is what makes ntfy's Android app subscribe; an https address opens a browser. There is none for a server
+// with a path, which the app refuses in a link.
+func androidLink(server, topic string) string {
+	address, err := url.Parse(server)
+	if err != nil || address.Path != "" {
+		return ""
+	}
+	link := url.URL{Scheme: "ntfy", Host: address.Host, Path: topic}
+	if address.Scheme == "http" {
+		link.RawQuery = "secure=false"
+	}
+	return link.String()
+}
+
+func (u user) showCode(text string) {
+	code, err := qrcode.New(text, qrcode.Low)
+	if err != nil {
+		return
+	}
+	u.say("")
+	for line := range strings.Lines(code.ToSmallString(false)) {
+		if line = strings.TrimSuffix(line, "\n"); isTerminal(os.Stdout) {
+			line = "\x1b[97;40m" + line + "\x1b[0m" // a light theme would turn the code inside out
+		}
+		u.say("%s", line)
+	}
 }
 
 func switchPhoneOn(u user) error {

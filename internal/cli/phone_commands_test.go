@@ -46,3 +46,24 @@ func TestSettingUpAndTestingThePhone(t *testing.T) {
 		t.Errorf("settings: %+v", mobile)
 	}
 }
+
+func TestEachPhoneIsToldHowToSubscribe(t *testing.T) {
+	_, run := packUser(t)
+	for server, want := range map[string]string{
+		"https://ntfy.sh":               "ntfy://ntfy.sh/TOPIC ",
+		"http://me:secret@nas.lan:8080": "ntfy://nas.lan:8080/TOPIC?secure=false ",
+		"https://example.org/ntfy":      "",
+	} {
+		shown := run("mobile ntfy --server=" + server)
+		rig.Contains(t, shown, "iPhone")
+		before, after, _ := strings.Cut(want, "TOPIC")
+		if rig.Contains(t, shown, before, after); strings.Contains(shown, "█") != (want != "") || strings.Contains(shown, "secret") {
+			t.Errorf("%s:\n%s", server, shown)
+		}
+		for _, said := range []string{shown, run("mobile ntfy mine")} {
+			if strings.Contains(said, "upstream-base-url") == (server == "https://ntfy.sh") {
+				t.Errorf("%s:\n%s", server, said)
+			}
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"peon/internal/config"
 	"peon/internal/event"
 )
 
@@ -17,12 +18,22 @@ const pushoverMaxBody = 1024 // characters
 type pushover struct {
 	client              *http.Client
 	server, user, token string
+	highest             Priority
+}
+
+// pushoverCeiling is the highest priority to send. Pushover's 1 sounds through the person's quiet hours, so only their
+// own setting gets it, and its 2 would ring until acknowledged.
+func pushoverCeiling(setting config.Word) Priority {
+	if _, chosen := ParsePriority(string(setting)); chosen {
+		return High
+	}
+	return Default
 }
 
 func (p pushover) publish(ctx context.Context, m Message) (string, error) {
 	status, body, err := postForm(ctx, p.client, p.server+"/1/messages.json", url.Values{
 		"token": {p.token}, "user": {p.user}, "title": {m.Title}, "message": {event.Cut(cmp.Or(m.Body, m.Title), pushoverMaxBody)},
-		"priority": {strconv.Itoa(int(min(m.Priority, High) - Default))}, // its 2 would ring until acknowledged
+		"priority": {strconv.Itoa(int(min(m.Priority, p.highest) - Default))},
 	})
 	if err != nil {
 		return "", err

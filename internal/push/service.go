@@ -36,7 +36,7 @@ func serviceFor(mobile config.Mobile, client *http.Client) service {
 	server := serverOf(mobile)
 	switch mobile.Service {
 	case "pushover":
-		return pushover{client, server, string(mobile.UserKey), string(mobile.AppToken)}
+		return pushover{client, server, string(mobile.UserKey), string(mobile.AppToken), pushoverCeiling(mobile.Priority)}
 	case "telegram":
 		return telegram{client, server + "/bot" + string(mobile.BotToken), string(mobile.ChatID)}
 	default:
@@ -97,16 +97,28 @@ func explain(mobile config.Mobile, err error) error {
 	}
 	format, advice := "%s could not be reached: %s%s", ""
 	if r, refused := errors.AsType[*refusal](err); refused {
-		format = "%s answered %s%s"
-		if r.status == http.StatusUnauthorized || r.status == http.StatusForbidden {
-			advice = "; check the token and what it may publish to"
-		} else if r.status < http.StatusBadRequest || r.status == http.StatusNotFound {
-			advice = "; check the server's address"
-		}
+		format, advice = "%s answered %s%s", cureFor(mobile.Service, r)
 	} else if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		err = errors.New("no answer in time")
 	}
 	return fmt.Errorf(format, mobile.Service, event.Line(hideSecrets(mobile, err.Error()), 200), advice)
+}
+
+// cureFor words the next step. The same status means different things to different services.
+func cureFor(service string, r *refusal) string {
+	switch telegram := service == "telegram"; {
+	case telegram && r.status == http.StatusForbidden:
+		return "; in Telegram, unblock the bot or add it to the chat, and send it /start"
+	case telegram && r.status == http.StatusBadRequest && strings.Contains(r.reason, "chat"):
+		return "; check the chat id, and write to the bot once"
+	case telegram && (r.status == http.StatusUnauthorized || r.status == http.StatusNotFound):
+		return "; copy the bot's token from @BotFather again"
+	case r.status == http.StatusUnauthorized || r.status == http.StatusForbidden:
+		return "; check the token and what it may publish to"
+	case r.status < http.StatusBadRequest || r.status == http.StatusNotFound:
+		return "; check the server's address"
+	}
+	return ""
 }
 
 // hideSecrets is for servers and proxies that quote a request back.

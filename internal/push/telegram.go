@@ -3,6 +3,7 @@ package push
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -30,6 +31,9 @@ func (t telegram) publish(ctx context.Context, m Message) (string, error) {
 
 func (t telegram) clear(ctx context.Context, receipt string) error {
 	_, err := t.call(ctx, "deleteMessage", url.Values{"message_id": {receipt}})
+	if r, refused := errors.AsType[*refusal](err); refused && r.status == http.StatusBadRequest {
+		return nil // the person has deleted it, or it is past the 48 hours in which a bot may
+	}
 	return err
 }
 
