@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,11 +45,35 @@ func Edit(paths Paths, change func(doc *jsonedit.Document, current Settings) err
 		if after.Redacted().Mobile != after.Mobile {
 			mode = disk.Private
 		}
-		if err := disk.Write(paths.Config(), doc.Bytes(), mode); err != nil {
+		if bytes.Equal(doc.Bytes(), data) && mode == disk.Mode(paths.Config(), 0) {
+			return after.Remember(paths)
+		}
+		err = disk.Rewrite(paths.Config(), doc.Bytes(), mode)
+		if errors.Is(err, disk.ErrReadOnly) {
+			return fmt.Errorf("%w; wherever it comes from, %s", err, wordChange(before.Settings, after.Settings))
+		}
+		if err != nil {
 			return err
 		}
 		return after.Remember(paths)
 	})
+}
+
+// wordChange says what to do by hand. It names a secret's key, and leaves out its value.
+func wordChange(before, after Settings) string {
+	hidden := after.Redacted()
+	old, shown := keysOf(&before), keysOf(&hidden)
+	var changes []string
+	for i, k := range keysOf(&after) {
+		if !reflect.DeepEqual(old[i].value.Interface(), k.value.Interface()) {
+			value, _ := json.Marshal(shown[i].value.Interface())
+			changes = append(changes, fmt.Sprintf("%s to %s", k.name, value))
+		}
+	}
+	if len(changes) == 0 {
+		return "make the change there"
+	}
+	return "set " + strings.Join(changes, ", ")
 }
 
 // Set stores value under a dotted key, such as "tts.rate" or "categories.task.complete".

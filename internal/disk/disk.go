@@ -3,7 +3,6 @@ package disk
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,24 +16,6 @@ import (
 const Private os.FileMode = 0o600
 
 const lockDeadline = 10 * time.Second
-
-// Write replaces the file at path, creating private folders as needed. A symbolic link is followed, not replaced.
-func Write(path string, data []byte, mode os.FileMode) error {
-	path = Resolve(path)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(temp.Name(), path)
-}
 
 // Mode returns the permissions of the file at path, or fallback if there is none.
 func Mode(path string, fallback os.FileMode) os.FileMode {
@@ -50,20 +31,23 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-// Resolve follows symbolic links, including a last one whose target does not exist yet.
+// Resolve follows symbolic links, including those whose target does not exist yet.
 func Resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
+	const mostLinks = 40
+	for range mostLinks {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(Resolve(filepath.Dir(path)), target) // its ".." starts from the real folder
+		}
+		path = target
 	}
-	target, err := os.Readlink(path)
-	switch {
-	case err != nil:
-		return path
-	case filepath.IsAbs(target):
-		return target
-	default:
-		return filepath.Join(filepath.Dir(path), target)
-	}
+	return path
 }
 
 // Locked runs change while no other process does so for the same lock file.

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"peon/internal/config"
+	"peon/internal/disk"
 	"peon/relay"
 	"peon/remote"
 	"peon/remote/agents"
@@ -82,7 +83,7 @@ func Leave(ctx context.Context, paths config.Paths, relayKey string, keepBinary 
 	switch displaced := self + ".before-peon"; {
 	case err != nil:
 	case isThere(displaced):
-		err = os.Rename(displaced, self)
+		err = disk.Rename(displaced, self)
 	case !keepBinary:
 		err = os.Remove(self)
 	}

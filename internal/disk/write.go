@@ -1,0 +1,129 @@
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// ErrReadOnly means that a file is not for programs to change, as one in the Nix store is not.
+var ErrReadOnly = errors.New("read-only")
+
+// renamePatience is how long a reader or a virus scanner may hold a file open.
+const renamePatience = 2 * time.Second
+
+// Write replaces the file at path, creating private folders as needed. A symbolic link is followed, not replaced.
+// A file that cannot be replaced, such as a bind mount, is written in place, where a reader may see it half done.
+func Write(path string, data []byte, mode os.FileMode) error {
+	path = Resolve(path)
+	err := replace(path, data, mode)
+	if (errors.Is(err, syscall.EBUSY) || isForbidden(err) || isHeldOpen(err)) && Exists(path) {
+		return writeInPlace(path, data, mode)
+	}
+	return err
+}
+
+// Rewrite is Write for a file that a person keeps. It respects one that is read-only, and keeps hard links together.
+func Rewrite(path string, data []byte, mode os.FileMode) error {
+	if err := CheckWritable(path); err != nil {
+		return err
+	}
+	write := Write
+	if hasOtherNames(path) {
+		write = writeInPlace
+	}
+	err := write(path, data, mode)
+	if isForbidden(err) {
+		return readOnly(path)
+	}
+	return err
+}
+
+// CheckWritable returns ErrReadOnly, with the file's name, if path or the folder that would hold it is read-only.
+func CheckWritable(path string) error {
+	nearest := Resolve(path)
+	for !Exists(nearest) && nearest != filepath.Dir(nearest) {
+		nearest = filepath.Dir(nearest)
+	}
+	if !mayWrite(nearest) {
+		return readOnly(path)
+	}
+	return nil
+}
+
+func readOnly(path string) error {
+	if target, err := os.Readlink(path); err == nil {
+		return fmt.Errorf("%s, a link to %s, is %w", path, target, ErrReadOnly)
+	}
+	return fmt.Errorf("%s is %w", path, ErrReadOnly)
+}
+
+func isForbidden(err error) bool {
+	return errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS)
+}
+
+func replace(path string, data []byte, mode os.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temp.Name())
+	_, err = temp.Write(data)
+	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err != nil {
+		return err
+	}
+	return Rename(temp.Name(), path)
+}
+
+func writeInPlace(path string, data []byte, mode os.FileMode) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err == nil && info.Mode().Perm() != mode {
+		err = file.Chmod(mode)
+	}
+	if err != nil {
+		return err
+	}
+	// The file grows first, so that a full disk leaves its old content.
+	kept := min(info.Size(), int64(len(data)))
+	if _, err := file.WriteAt(data[kept:], kept); err != nil {
+		return errors.Join(err, file.Truncate(info.Size()))
+	}
+	if _, err := file.WriteAt(data[:kept], 0); err != nil {
+		return err
+	}
+	return errors.Join(file.Truncate(int64(len(data))), file.Sync())
+}
+
+// Rename is os.Rename, tried again while either file is open elsewhere, which stops it on Windows and on WSL's drives.
+func Rename(from, to string) error {
+	return whileHeldOpen(func() error { return os.Rename(from, to) })
+}
+
+func whileHeldOpen(attempt func() error) error {
+	deadline := time.Now().Add(renamePatience)
+	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+		err := attempt()
+		if !isHeldOpen(err) || time.Now().After(deadline) {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+func isHeldOpen(err error) bool {
+	const sharingViolation = syscall.Errno(32)
+	return errors.Is(err, fs.ErrPermission) || runtime.GOOS == "windows" && errors.Is(err, sharingViolation)
+}

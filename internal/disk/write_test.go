@@ -1,0 +1,20 @@
+package disk_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"peon/internal/disk"
+	"peon/internal/rig"
+)
+
+func TestAFileThatIsOpenElsewhereIsStillWritten(t *testing.T) {
+	path := filepath.Join(rig.Dir(t), "config.json")
+	rig.WriteFile(t, path, "old")
+	reader, err := os.Open(path)
+	rig.Check(t, err)
+	defer reader.Close()
+	rig.Check(t, disk.Write(path, []byte("new"), disk.Private))
+	rig.Contains(t, rig.ReadFile(t, path), "new")
+}
