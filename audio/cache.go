@@ -83,7 +83,8 @@ func FileKey(path string) string {
 	if err != nil {
 		return path
 	}
-	return fmt.Sprintf("%s\x00%d %d", path, info.Size(), info.ModTime().UnixNano())
+	target, _ := os.Readlink(path) // in the Nix store every file has the same time
+	return fmt.Sprintf("%s\x00%d %d %s", path, info.Size(), info.ModTime().UnixNano(), target)
 }
 
 // ReadFile reads a sound file. One that is over the limit, or is a pipe or a device, is refused unread.

@@ -49,10 +49,13 @@ var (
 )
 
 // IsSoundFile reports whether a file's name ends like that of a sound.
-func IsSoundFile(name string) bool { return formatNamed(name) != nil }
+func IsSoundFile(name string) bool {
+	extension := strings.ToLower(filepath.Ext(name))
+	return slices.ContainsFunc(formats, func(f *format) bool { return slices.Contains(f.extensions, extension) })
+}
 
-// Decode reads the content of a sound file. Errors begin with name. As CESP asks, a file whose content disagrees
-// with its extension is refused. No content makes it panic.
+// Decode reads the content of a sound file. Errors begin with name. The content decides the format, since published
+// packs have files with the wrong extension. No content makes it panic.
 func Decode(ctx context.Context, name string, data []byte) (clip Clip, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // the MP3 library indexes its tables with numbers from the file
@@ -62,10 +65,10 @@ func Decode(ctx context.Context, name string, data []byte) (clip Clip, err error
 			clip, err = Clip{}, fmt.Errorf("%s: %w", name, err)
 		}
 	}()
-	return decode(ctx, formatNamed(name), data)
+	return decode(ctx, data)
 }
 
-func decode(ctx context.Context, named *format, data []byte) (Clip, error) {
+func decode(ctx context.Context, data []byte) (Clip, error) {
 	found := formatOf(data)
 	switch {
 	case len(data) > MaxFileSize:
@@ -74,8 +77,6 @@ func decode(ctx context.Context, named *format, data []byte) (Clip, error) {
 		return Clip{}, errors.New("the file is empty")
 	case found == nil:
 		return Clip{}, errors.New("not a WAV, AIFF, MP3, Ogg, FLAC, M4A, AAC or CAF file")
-	case named != nil && named != found:
-		return Clip{}, fmt.Errorf("holds %s, not %s; rename it to end in %s", found.name, named.name, found.extensions[0])
 	}
 	clip, err := Clip{}, errors.ErrUnsupported
 	if found.decode != nil {
@@ -88,16 +89,6 @@ func decode(ctx context.Context, named *format, data []byte) (Clip, error) {
 		err = errors.New("holds no sound")
 	}
 	return clip, err
-}
-
-func formatNamed(name string) *format {
-	extension := strings.ToLower(filepath.Ext(name))
-	for _, f := range formats {
-		if slices.Contains(f.extensions, extension) {
-			return f
-		}
-	}
-	return nil
 }
 
 func formatOf(data []byte) *format {

@@ -192,12 +192,40 @@ func TestUntidyWAVs(t *testing.T) {
 	}
 }
 
+func TestContentDecidesTheFormat(t *testing.T) {
+	rig.Need(t, "ffmpeg")
+	for _, extension := range []string{".mp3", ".wav", ".flac"} {
+		path := filepath.Join(t.TempDir(), "tone"+extension)
+		rig.Run(t, nil, "ffmpeg", "-v", "error", "-f", "lavfi", "-i", "sine=d=0.2", path)
+		for _, name := range []string{"a.wav", "a.mp3", "a.ogg", "a"} {
+			if clip, err := Decode(t.Context(), name, []byte(rig.ReadFile(t, path))); err != nil || clip.Duration() == 0 {
+				t.Errorf("%s named %s: %v", extension, name, err)
+			}
+		}
+	}
+}
+
+// Nix gives every file one time, and a new generation moves the link.
+func TestALinkThatMovesIsReadAgain(t *testing.T) {
+	dir, cache := t.TempDir(), new(Cache)
+	link := filepath.Join(dir, "done.wav")
+	for _, rate := range []int{8000, 16000} {
+		target := filepath.Join(dir, fmt.Sprint(rate))
+		rig.WriteFile(t, target, string(Mono(rate, []int16{9000, -9000}).WAV()))
+		rig.Check(t, os.Chtimes(target, time.Unix(1, 0), time.Unix(1, 0)))
+		os.Remove(link)
+		rig.Check(t, os.Symlink(target, link))
+		if clip, err := cache.LoadFile(t.Context(), link); err != nil || clip.rate != rate {
+			t.Errorf("got %d Hz, %v; want %d", clip.rate, err, rate)
+		}
+	}
+}
+
 func TestBadFilesAreRefusedByName(t *testing.T) {
 	wav := Mono(8000, []int16{1}).WAV()
 	for _, c := range []struct{ name, data, want string }{
 		{"empty.wav", "", "empty"},
 		{"page.mp3", "<html>Not Found</html>", "not a WAV"},
-		{"really-wav.mp3", string(wav), "rename it to end in .wav"},
 		{"cut.wav", string(wav[:30]), "cut short"},
 		{"header.wav", string(wav[:44]), "no sound"},
 		{"still.wav", string(Mono(1, []int16{1}).WAV()), "sample rate"},

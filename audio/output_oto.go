@@ -10,17 +10,21 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
 	"github.com/ebitengine/oto/v3"
 )
 
-const (
-	deviceBuffer = 60 * time.Millisecond
-	// otoTail is silence that pushes the end of a sound through the device, since oto cannot wait for that.
-	otoTail = 3 * deviceBuffer
-)
+// deviceBuffer is how much sound the device holds. On macOS oto splits it in four, and its driver says that each part
+// needs 12,288 bytes.
+func deviceBuffer(system string) time.Duration {
+	if system == "darwin" {
+		return 128 * time.Millisecond
+	}
+	return 60 * time.Millisecond
+}
 
 // Devices lists the devices that Output.Device may name. oto knows only the default one, so mpv reaches the others.
 func Devices(ctx context.Context) ([]Device, error) {
@@ -80,13 +84,15 @@ func ServeChild(stdin io.Reader) error {
 	if err != nil {
 		return fmt.Errorf("read the sound: %w", err)
 	}
+	buffer := deviceBuffer(runtime.GOOS)
 	device, ready, err := oto.NewContext(&oto.NewContextOptions{
-		SampleRate: mixRate, ChannelCount: 2, Format: oto.FormatSignedInt16LE, BufferSize: deviceBuffer,
+		SampleRate: mixRate, ChannelCount: 2, Format: oto.FormatSignedInt16LE, BufferSize: buffer,
 	})
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNoDevice, err)
 	}
-	pcm, _ := binary.Append(nil, binary.LittleEndian, Concat(otoTail, clip, Clip{}).samples) // while the device opens
+	// Silence pushes the end of the sound through the device, since oto cannot wait for that.
+	pcm, _ := binary.Append(nil, binary.LittleEndian, Concat(3*buffer, clip, Clip{}).samples) // while the device opens
 	deadline := time.After(clip.Duration() + playSlack)
 	select {
 	case <-ready:

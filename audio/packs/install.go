@@ -47,7 +47,7 @@ func (l *Library) InstallLocal(dir string, force bool) (Installed, error) {
 	source.files[filepath.Base(source.manifestPath)] = source.manifestPath
 	warnings, err := l.install(name, func(staging string) error {
 		for file, path := range source.files {
-			if path == "" {
+			if path == "" || path != source.manifestPath && !source.mayCopy(path) {
 				continue
 			}
 			data, err := os.ReadFile(path)
@@ -61,6 +61,12 @@ func (l *Library) InstallLocal(dir string, force bool) (Installed, error) {
 		return nil
 	})
 	return Installed{name, true, warnings}, err
+}
+
+// mayCopy keeps a link in someone else's pack from bringing an unrelated file into the library.
+func (d *packDir) mayCopy(path string) bool {
+	target := disk.Resolve(path)
+	return d.holds(path) || audio.IsSoundFile(target) || isImage(target)
 }
 
 // install has fill build a pack in a hidden folder, and moves it into place only once it is whole and usable.
@@ -85,10 +91,10 @@ func (l *Library) install(name string, fill func(staging string) error) (warning
 			}
 		}
 		warnings = staged.warnings
-		if err := os.Rename(target, filepath.Join(l.dir, outgoingPrefix+name)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if err := disk.Rename(target, filepath.Join(l.dir, outgoingPrefix+name)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
-		return os.Rename(staging, target)
+		return disk.Rename(staging, target)
 	})
 	return warnings, err
 }
@@ -124,7 +130,7 @@ func (l *Library) tidy() error {
 		path := filepath.Join(l.dir, entry.Name())
 		name, outgoing := strings.CutPrefix(entry.Name(), outgoingPrefix)
 		if outgoing && !disk.Exists(filepath.Join(l.dir, name)) {
-			err = errors.Join(err, os.Rename(path, filepath.Join(l.dir, name)))
+			err = errors.Join(err, disk.Rename(path, filepath.Join(l.dir, name)))
 		} else if outgoing || name == incoming || strings.HasPrefix(name, trashPrefix) {
 			err = errors.Join(err, discard(path))
 		}
@@ -136,7 +142,7 @@ func (l *Library) tidy() error {
 // harms nothing, and the next change tries again.
 func discard(path string) error {
 	trash := filepath.Join(filepath.Dir(path), trashPrefix+rand.Text())
-	err := os.Rename(path, trash)
+	err := disk.Rename(path, trash)
 	_ = os.RemoveAll(trash)
 	return err
 }

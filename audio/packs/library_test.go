@@ -104,12 +104,12 @@ func TestLegacyManifest(t *testing.T) {
 	}
 }
 
-func TestNothingOutsideAPackIsReached(t *testing.T) {
+func TestNothingOutsideADownloadedPackIsReached(t *testing.T) {
 	dir := writePack(t, t.TempDir(), oneSound, "sounds/a.wav", "secret.wav", "secret.png")
 	library, secret := NewLibrary(filepath.Join(dir, "packs")), filepath.Join(dir, "secret.wav")
 	writePack(t, filepath.Join(dir, "packs", "p"), fmt.Sprintf(`{"icon": "../../secret.png", "categories": {"task.complete": {"sounds": [
 		{"file": "../../secret.wav"}, {"file": "sounds/../../../secret.wav"}, {"file": %q}, {"file": "..\\..\\secret.wav"},
-		{"file": "sounds/link.wav"}, {"file": "sounds/a.wav"}]}}}`, secret), "sounds/a.wav")
+		{"file": "sounds/link.wav"}, {"file": "sounds/a.wav"}]}}}`, secret), "sounds/a.wav", receiptName)
 	rig.Check(t, os.Symlink(secret, filepath.Join(dir, "packs", "p", "sounds", "link.wav")))
 	pack := open(t, library, "p")
 	for _, sound := range pack.All() {

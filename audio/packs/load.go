@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"peon/internal/config"
 	"peon/internal/disk"
@@ -39,6 +40,7 @@ type packDir struct {
 	root         string            // with links followed
 	files        map[string]string // each clean path looked for, and where it is if it is there
 	size         int64
+	downloaded   bool
 }
 
 // readDir loads the pack in dir, under the given name or else its manifest's. It tells watch what the result
@@ -60,7 +62,7 @@ func readDir(dir, name string, watch func(path string)) (*packDir, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", d.manifestPath, err)
 	}
-	d.root = disk.Resolve(dir)
+	d.root, d.downloaded = disk.Resolve(dir), isDownloaded(dir)
 	d.Pack = d.manifest.build(cmp.Or(name, d.manifest.Name, filepath.Base(dir)), func(file string) string {
 		if _, seen := d.files[file]; !seen {
 			watch(filepath.Dir(filepath.Join(dir, file)))
@@ -74,14 +76,26 @@ func readDir(dir, name string, watch func(path string)) (*packDir, error) {
 	return d, nil
 }
 
-// locate returns the path of a regular file, unless a link takes it out of the pack.
+// isDownloaded reports whether a pack is as a download left it. A receipt that is a link shows that a dotfile manager
+// has taken the pack over.
+func isDownloaded(dir string) bool {
+	return slices.ContainsFunc([]string{receiptName, peonPingsReceipt}, func(name string) bool {
+		info, err := os.Lstat(filepath.Join(dir, name))
+		return err == nil && info.Mode().IsRegular()
+	})
+}
+
+// holds reports whether path, with links followed, is inside the pack.
+func (d *packDir) holds(path string) bool {
+	within, err := filepath.Rel(d.root, disk.Resolve(path))
+	return err == nil && filepath.IsLocal(within)
+}
+
+// locate returns the path of a regular file, unless a link takes it out of a downloaded pack.
 func (d *packDir) locate(file string) string {
 	path := filepath.Join(d.root, file)
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	if within, err := filepath.Rel(d.root, disk.Resolve(path)); err != nil || !filepath.IsLocal(within) {
+	if err != nil || !info.Mode().IsRegular() || d.downloaded && !d.holds(path) {
 		return ""
 	}
 	d.size += info.Size()
