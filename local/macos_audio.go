@@ -5,6 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+	"strings"
+
+	"peon/internal/process"
 )
 
 // A coreAudio returns a property of one of Core Audio's objects as 32-bit words, or nothing if it has no such
@@ -38,7 +41,9 @@ func (m mac) onSpeakers(_ context.Context, chosen string) (bool, error) {
 func (m mac) microphoneOpen(context.Context) (bool, error) {
 	const processList, recording, deviceList, streams, running = "prs#", "piri", "dev#", "stm#", "gone"
 	if processes := m.audio(audioSystem, processList, "glob"); len(processes) > 0 {
-		return slices.ContainsFunc(processes, func(process uint32) bool { return m.audio.is(process, recording, "glob", 1) }), nil
+		return slices.ContainsFunc(processes, func(client uint32) bool {
+			return m.audio.is(client, recording, "glob", 1) && !m.alwaysListens(client)
+		}), nil
 	}
 	devices := m.audio(audioSystem, deviceList, "glob")
 	if len(devices) == 0 {
@@ -48,4 +53,21 @@ func (m mac) microphoneOpen(context.Context) (bool, error) {
 		onlyRecords := len(m.audio(device, streams, "inpt")) > 0 && len(m.audio(device, streams, "outp")) == 0
 		return onlyRecords && m.audio.is(device, running, "glob", 1)
 	}), nil
+}
+
+// listeners are the programs of macOS that record all day: com.apple.CoreSpeech and the rest of Siri, and Sound Recognition.
+var listeners = []string{"corespeechd", "assistantd", "SiriNCService", "heard"}
+
+func (m mac) alwaysListens(client uint32) bool {
+	const processID = "ppid"
+	pid := m.audio(client, processID, "glob")
+	if len(pid) != 1 {
+		return false
+	}
+	lineage := process.Ancestors(int(pid[0]))
+	if len(lineage) == 0 {
+		return false
+	}
+	name, _, _ := strings.Cut(lineage[0].Name, "_") // as in corespeechd_system
+	return slices.Contains(listeners, name)
 }

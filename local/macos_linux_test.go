@@ -124,7 +124,8 @@ func TestMacOutputIsParsed(t *testing.T) {
 	_, _, err = macPresence("", "")
 	failsWith(t, err, "idle time")
 
-	const files = "p41\nf3\nn10.0.0.2:50001->10.0.0.9:22\nf4\nn/Users/u/.ssh/master\np42\nf3\nn[::1]:50002->[::1]:22"
+	const files = "p41\nf3\ntIPv4\nn10.0.0.2:50001->10.0.0.9:22\nf4\ntunix\nn/Users/u/.ssh/master\n" +
+		"p42\nftxt\ntREG\nn/usr/bin/ssh\nf3\ntIPv6\nn[::1]:50002->[::1]:22\nf4\ntunix\nn->0x5e1"
 	for port, want := range map[int]string{50001: "41 true", 50002: "42 false", 22: "0 false", 1: "0 false"} {
 		if got := fmt.Sprint(sshInLsof(files, port)); got != want {
 			t.Errorf("port %d: %s", port, got)

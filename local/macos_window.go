@@ -75,10 +75,18 @@ func (mac) inFront(ctx context.Context, terminal event.Terminal) (bool, error) {
 }
 
 func macTrail(ctx context.Context, terminal event.Terminal) trail {
-	return trailOf(terminal, func(port int) (int, bool) {
-		files, _ := run(ctx, "/usr/sbin/lsof", "-nP", "-w", "-a", "-c", "/^ssh$/", "-i", "-U", "-Fpn")
-		return sshInLsof(files, port)
-	})
+	return trailOf(terminal, func(port int) (int, bool) { return sshInLsof(filesOfSSH(ctx), port) })
+}
+
+// filesOfSSH lists the type and name of all that each ssh has open. lsof cannot narrow that to both kinds of socket,
+// since its -a asks for files that are of every kind given.
+func filesOfSSH(ctx context.Context) string {
+	lsof := "/usr/sbin/lsof"
+	if !installed(lsof) {
+		lsof = "lsof"
+	}
+	files, _ := command(ctx, lsof, "-nP", "-w", "-c", "/^ssh$/", "-Fptn").Output() // it exits 1 if any one process has just ended
+	return string(files)
 }
 
 // sshInLsof finds the process whose connection leaves from port. One that holds a named socket may be a ControlMaster.
@@ -87,7 +95,7 @@ func sshInLsof(files string, port int) (pid int, shared bool) {
 		if strings.Contains(block, fmt.Sprintf(":%d->", port)) {
 			number, _, _ := strings.Cut(block, "\n")
 			pid, _ = strconv.Atoi(number)
-			return pid, strings.Contains(block, "\nn/")
+			return pid, strings.Contains(block, "\ntunix\nn/")
 		}
 	}
 	return 0, false
