@@ -14,7 +14,7 @@
         inherit version;
         src = self;
         # deploy/vendor-hash.sh keeps this up to date.
-        vendorHash = "sha256-4vrFOWbr888KLiUA+6eF+bof2uJrp5mriuPEtJj+c3M=";
+        vendorHash = "sha256-lhrtPlAQjs4CCjj3vkfbY35wbHKlvJKFt3qDTglMSkM=";
         subPackages = [ "." ];
         env.CGO_ENABLED = 0;
         tags = [ "urfave_cli_no_docs" ];

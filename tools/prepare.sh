@@ -8,7 +8,8 @@ debian="alsa-utils binutils-mingw-w64-x86-64 buildah busybox-static chromium dbu
 fonts-dejavu-core fonts-noto-color-emoji foot gcc git iproute2 iptables libasound2-dev libasound2-plugins libglib2.0-bin
 man-db mpv netavark aardvark-dns nftables openbox openssh-client openssh-server pipewire pipewire-pulse pkg-config podman
 pulseaudio pulseaudio-utils rpm ruby runc shellcheck sox sway systemd tmux uidmap util-linux vorbis-tools wine wine64
-wireplumber x11-utils xauth xdotool xterm xvfb zsh curl groff-base lsof nix-bin unzip zip"
+wireplumber x11-utils xauth xdotool xterm xvfb zsh curl groff-base lsof nix-bin unzip zip
+libarchive-tools microsocks qemu-user tcsh tinyproxy-bin"
 conda="golangci-lint=2.12.2 ntfy=2.21.0 powershell=7.6.6 actionlint"
 
 has() { command -v "$1" >/dev/null 2>&1; }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"peon/internal/event"
 )
 
 // headStart is how long one address is given before the next is tried beside it.
@@ -41,6 +43,9 @@ type DialError struct {
 func (e *DialError) Unwrap() error { return e.Cause }
 
 func (e *DialError) Error() string {
+	if known, ok := errors.AsType[*obstacle](e.Cause); ok {
+		return fmt.Sprintf("%s cannot be reached: %v; %s", e.Address, known, known.advice)
+	}
 	advice := map[error]string{
 		ErrNothingListens: `connect with the lines from "peon hosts ssh-config", or run "peon hosts add" on the laptop`,
 		ErrNoAnswer:       `the laptop may be asleep, or an old SSH session may hold the port; "peon hosts add" on the laptop avoids the port`,
@@ -53,8 +58,21 @@ func (e *DialError) Error() string {
 
 // telling ranks failures by how much they say about what is wrong.
 func (e *DialError) telling() int {
-	return slices.Index([]error{ErrNothingListens, ErrNotARelay, ErrHangsUp, ErrNoAnswer, ErrWrongRelay}, e.Cause)
+	ranks := []error{ErrNothingListens, ErrNotARelay, ErrHangsUp, ErrNoAnswer, ErrWrongRelay}
+	if _, ok := errors.AsType[*obstacle](e.Cause); ok {
+		return len(ranks)
+	}
+	return slices.Index(ranks, e.Cause)
 }
+
+// An obstacle is a failure whose exact cause is known, such as a proxy's refusal.
+type obstacle struct {
+	kind         error // the nearest of the general ways to fail
+	what, advice string
+}
+
+func (o *obstacle) Error() string { return event.Line(o.what, event.MaxText) }
+func (o *obstacle) Unwrap() error { return o.kind }
 
 // Dial returns a secured link to the first address at which the pinned relay answers. Addresses are only suggestions.
 // They are tried in order, but one that hangs holds up the next only for a moment. A failure is a *DialError.
@@ -102,26 +120,27 @@ func Dial(ctx context.Context, self *Identity, relay Fingerprint, addresses iter
 	return winner, found, nil
 }
 
-func dialOne(ctx context.Context, self *Identity, relay Fingerprint, address Address) (*Link, error) {
-	var (
-		carrier   net.Conn
-		connected bool
-		link      *Link
-		err       error
-	)
+// dialCarrier also reports whether a connection was made.
+func dialCarrier(ctx context.Context, address Address) (carrier net.Conn, connected bool, err error) {
 	if path, isSocket := strings.CutPrefix(address.URL, "unix:"); isSocket {
 		carrier, err = new(net.Dialer).DialContext(ctx, "unix", path)
-		connected = err == nil
-	} else {
-		carrier, connected, err = dialWebSocket(ctx, address.URL, address.Stated)
+		return carrier, err == nil, err
 	}
+	return dialWebSocket(ctx, address.URL, address.Stated)
+}
+
+func dialOne(ctx context.Context, self *Identity, relay Fingerprint, address Address) (link *Link, err error) {
+	carrier, connected, err := dialCarrier(ctx, address)
 	if err == nil {
 		link, err = Secure(ctx, carrier, self, relay)
 	}
+	known, isKnown := errors.AsType[*obstacle](err)
 	network, failedInNetwork := errors.AsType[net.Error](err)
 	switch {
 	case err == nil:
 		return link, nil
+	case isKnown:
+		return nil, known
 	case !connected:
 		return nil, ErrNothingListens
 	case errors.Is(err, ErrWrongRelay):
