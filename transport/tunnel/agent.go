@@ -9,6 +9,8 @@ import (
 	"net"
 	"os"
 	"runtime"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -100,7 +102,6 @@ func (t target) agentSocket(route transport.Route) string {
 
 // circumstances changes when a host that could not be reached is worth trying again: on a new network, or with a new key.
 func circumstances(route transport.Route) string {
-	addresses, _ := net.InterfaceAddrs()
 	var keys []string
 	if login.SSHArguments(route) != nil {
 		ctx, cancel := context.WithCancel(context.Background())
@@ -109,5 +110,22 @@ func circumstances(route transport.Route) string {
 			keys = append(keys, ssh.FingerprintSHA256(signer.PublicKey()))
 		}
 	}
-	return fmt.Sprint(addresses, keys)
+	return fmt.Sprint(networks(), keys)
+}
+
+// networks lists this machine's addresses, less those that come and go with its containers.
+func networks() (addresses []net.IP) {
+	interfaces, _ := net.Interfaces()
+	for _, device := range interfaces {
+		if slices.ContainsFunc([]string{"docker", "podman", "cni", "br-"}, func(start string) bool { return strings.HasPrefix(device.Name, start) }) {
+			continue
+		}
+		held, _ := device.Addrs()
+		for _, address := range held {
+			if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
+				addresses = append(addresses, network.IP)
+			}
+		}
+	}
+	return addresses
 }
