@@ -4,10 +4,13 @@ TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windo
 # Runs a checker, or says that it is missing. Under CI=true that is a failure.
 optional = if $(1) >/dev/null 2>&1; then $(2); else echo "missing: $(3)"; [ "$$CI" != true ]; fi
 
-.PHONY: build test prepare lint cross test-agents bench simulate fuzz dist
+.PHONY: build install test prepare lint cross test-agents bench simulate fuzz dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -tags urfave_cli_no_docs -o peon .
+
+install:
+	go run ./deploy/install
 
 test: lint cross
 	go test -race -timeout 60m ./...
@@ -49,5 +52,5 @@ fuzz:
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package || exit 1; \
 	done; done
 
-dist: prepare
+dist:
 	sh deploy/dist.sh

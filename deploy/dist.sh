@@ -43,9 +43,12 @@ compile() {
 	[ -e "$stage/peon-$1-$2" ] || (GOOS=$1 GOARCH=$2 && export GOOS GOARCH && go_with build -o "$stage/peon-$1-$2" .)
 }
 
-# pack FILE FOLDER MEMBER
+# pack FILE FOLDER MEMBER: BSD tar has its own words for the owner, and would store a Mac's attributes, quarantine included.
 pack() {
-	COPYFILE_DISABLE=1 tar --owner=0 --group=0 --numeric-owner -czf "$release/$1" -C "$2" "$3"
+	case $(tar --version 2>&1) in
+	*bsdtar*) COPYFILE_DISABLE=1 tar --uid 0 --gid 0 --numeric-owner --no-xattrs --no-acls --no-fflags -czf "$release/$1" -C "$2" "$3" ;;
+	*) COPYFILE_DISABLE=1 tar --owner=0 --group=0 --numeric-owner -czf "$release/$1" -C "$2" "$3" ;;
+	esac
 }
 
 sum() {

@@ -92,6 +92,8 @@ main() {
 	[ "${actual%% *}" = "${entry%% *}" ] || fail "$archive does not match its checksum, so nothing was installed; try again, or another --from"
 	tar -xzf "$scratch/$archive" -C "$scratch"
 	unpacked=$scratch/${archive%.tar.gz}
+	# A browser marks what it downloads, tar passes the mark on, and macOS kills a marked program that is not notarised.
+	case $target in darwin_*) xattr -dr com.apple.quarantine "$unpacked" 2>/dev/null || true ;; esac
 
 	place peon-linux-amd64 lib/peon/peon-linux-amd64
 	place peon-linux-arm64 lib/peon/peon-linux-arm64

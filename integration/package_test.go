@@ -211,7 +211,7 @@ func TestTheInstallScriptChecksTheArchiveWhichDoesTheMainJob(t *testing.T) {
 	n.doesTheMainJob()
 }
 
-func TestGoInstallFromACloneDoesTheMainJob(t *testing.T) {
+func TestTheQuickStartFromACloneDoesTheMainJob(t *testing.T) {
 	t.Parallel()
 	rig.NeedRoot(t)
 	rig.Need(t, "git")
@@ -228,9 +228,9 @@ mount -t overlay -o "lowerdir=$4,upperdir=upper,workdir=work" overlay cache`,
 		"sh", shared, rig.Repo(), goEnv(t, "GOMODCACHE"), goEnv(t, "GOCACHE"), newcomerID)
 	t.Cleanup(func() { rig.Run(t, nil, "umount", "--lazy", shared) })
 
-	n := newNewcomer(t, "GOMODCACHE="+shared+"/modules", "GOCACHE="+shared+"/cache", "GOPROXY=off", "GOFLAGS=-trimpath", "CGO_ENABLED=0")
+	n := newNewcomer(t, "GOMODCACHE="+shared+"/modules", "GOCACHE="+shared+"/cache", "GOPROXY=off", "GOFLAGS=-trimpath")
 	n.putOnPath(n.path("go", "bin"), goEnv(t, "GOROOT")+"/bin")
-	n.mustShell("", `go telemetry off; git clone -q "file://$1/peon.git" source; (cd source; go install .); rm -rf source`, shared)
+	n.mustShell("", `go telemetry off; git clone -q "file://$1/peon.git" source; (cd source; eval "$2"); rm -rf source`, shared, quickStartInstall(t))
 	n.doesTheMainJob()
 }
 

@@ -45,7 +45,9 @@ func takeSurvey(ctx context.Context, session *login.Session) (survey, error) {
 	if facts["home"] == "" {
 		return survey{}, errors.New("the host's user has no HOME; set one in the command, as with \"docker exec -i -e HOME=/root NAME\"")
 	}
-	processors := map[string]string{"x86_64": "amd64", "aarch64": "arm64", "armv7l": "arm", "i686": "386"}
+	processors := map[string]string{
+		"x86_64": "amd64", "aarch64": "arm64", "armv6l": "arm", "armv7l": "arm", "armv8l": "arm", "i386": "386", "i686": "386", "loongarch64": "loong64",
+	}
 	checksum, _, _ := strings.Cut(facts["checksum"], " ")
 	host := survey{strings.ToLower(facts["system"]), cmp.Or(processors[facts["processor"]], facts["processor"]), facts["binary"], checksum}
 	// These two go into the name of a file that is then sent to the host, so they must never be able to name another.
@@ -56,7 +58,8 @@ func takeSurvey(ctx context.Context, session *login.Session) (survey, error) {
 	return host, nil
 }
 
-// findBinary prefers a shipped binary to this one, since those are static and this one may need a newer C library.
+// findBinary takes this binary if it is static and fits, since one beside it may be left from an earlier install. Otherwise
+// it prefers a shipped one, since this one may need a newer C library.
 func (j *Job) findBinary(host survey) (string, error) {
 	if j.Binary != "" {
 		return j.Binary, nil
@@ -64,6 +67,9 @@ func (j *Job) findBinary(host survey) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
+	}
+	if build, ok := debug.ReadBuildInfo(); ok && isStaticFor(host, build) {
+		return self, nil
 	}
 	name, dir := "peon-"+host.system+"-"+host.processor, filepath.Dir(disk.Resolve(self))
 	for _, beside := range []string{".", "../lib/peon", "../libexec"} {
@@ -79,8 +85,11 @@ func (j *Job) findBinary(host survey) (string, error) {
 
 func howToBuild(host survey) string {
 	name := "peon-" + host.system + "-" + host.processor
-	return fmt.Sprintf(`take %[1]s from a release archive, or build it with "CGO_ENABLED=0 GOOS=%s GOARCH=%s go build -o %[1]s .", and give it with --binary`,
-		name, host.system, host.processor)
+	build := fmt.Sprintf(`build it with "CGO_ENABLED=0 GOOS=%s GOARCH=%s go build -o %s .", and give it with --binary`, host.system, host.processor, name)
+	if name == "peon-linux-amd64" || name == "peon-linux-arm64" {
+		return `install peon from a release or with "go run ./deploy/install", which both bring ` + name + "; or " + build
+	}
+	return build
 }
 
 // uploadScript leaves the old binary in place unless the new one arrived whole, runs, and is not about to replace
@@ -111,18 +120,17 @@ func (j *Job) copyBinary(ctx context.Context, session *login.Session, host surve
 	j.say("Copying peon for %s/%s (%d MB)", host.system, host.processor, len(content)>>20)
 	script := fmt.Sprintf(uploadScript, shellquote.Join(host.binary), len(content), doesNotRun)
 	err = j.show(ctx, session, login.Step{Name: "the copy", Script: script, Input: content})
-	if err != nil && strings.Contains(err.Error(), doesNotRun) && !isStaticFor(host, content) {
-		return fmt.Errorf("%w\n%s is not a static build for that system; %s", err, path, howToBuild(host))
+	if err == nil || !strings.Contains(err.Error(), doesNotRun) {
+		return err
 	}
-	return err
+	if build, unread := buildinfo.Read(bytes.NewReader(content)); unread == nil && isStaticFor(host, build) {
+		return err
+	}
+	return fmt.Errorf("%w\n%s is not a static build for that system; %s", err, path, howToBuild(host))
 }
 
-// isStaticFor reports whether content is a Go program that needs no C library, for a host of that kind.
-func isStaticFor(host survey, content []byte) bool {
-	build, err := buildinfo.Read(bytes.NewReader(content))
-	if err != nil {
-		return false
-	}
+// isStaticFor reports whether a build needs no C library, and is for a host of that kind.
+func isStaticFor(host survey, build *debug.BuildInfo) bool {
 	has := func(key, value string) bool {
 		return slices.Contains(build.Settings, debug.BuildSetting{Key: key, Value: value})
 	}
