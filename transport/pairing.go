@@ -1,7 +1,9 @@
 package transport
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,6 +17,8 @@ type Pairing struct {
 	RelayName string      `json:"relay_name"`
 	Name      string      `json:"name"` // what the relay calls this host
 	Revoked   bool        `json:"revoked,omitempty"`
+	// Names holds Name for each machine that has had this home, by its own name.
+	Names map[string]string `json:"names,omitempty"`
 
 	Hints  []string `json:"hints,omitempty"`
 	Stated string   `json:"stated,omitempty"`
@@ -38,15 +42,32 @@ func pairingsFile(paths config.Paths) string { return paths.Stored("relays.json"
 
 // LoadPairings lists this machine's relays. It is a paired host if there are any, even ones that revoked it.
 func LoadPairings(paths config.Paths) ([]Pairing, error) {
-	return disk.Load[[]Pairing](pairingsFile(paths))
+	all, err := disk.Load[[]Pairing](pairingsFile(paths))
+	for i := range all {
+		all[i].Name = all[i].nameHere()
+	}
+	return all, err
+}
+
+func (p *Pairing) nameHere() string { return cmp.Or(p.Names[MachineName()], p.Name) }
+
+// noteNameHere keeps one machine's name from being taken for that of another with the same home.
+func (p *Pairing) noteNameHere() {
+	const most = 256 // a container that keeps its home has a new name at each rebuild
+	if p.Names == nil || len(p.Names) >= most {
+		p.Names = map[string]string{}
+	}
+	p.Names[MachineName()] = p.Name
 }
 
 // UpdatePairing changes what is stored of one relay, if it is still paired.
 func UpdatePairing(paths config.Paths, relay Fingerprint, change func(*Pairing)) error {
 	return disk.Update(pairingsFile(paths), func(all *[]Pairing) error {
 		for i := range *all {
-			if (*all)[i].Relay == relay {
-				change(&(*all)[i])
+			if p := &(*all)[i]; p.Relay == relay {
+				p.Name = p.nameHere()
+				change(p)
+				p.noteNameHere()
 			}
 		}
 		return nil
@@ -79,13 +100,17 @@ func Pair(ctx context.Context, paths config.Paths, token Token, stated string) (
 		return Pairing{}, err
 	}
 	defer link.Close()
-	welcome, err := link.Greet(ctx, Hello{Name: MachineName(), Secret: token.Secret, Probe: true})
+	welcome, err := link.Greet(ctx, Hello{Name: MachineName(), Machine: filepath.Base(paths.OnThisMachine()), Secret: token.Secret, Probe: true})
 	if err != nil {
 		return Pairing{}, err
 	}
 	pairing.Name, pairing.RelayName, pairing.Roams = welcome.Name, welcome.RelayName, !address.IsNear()
 	pairing.Take(welcome.Settings, time.Now())
 	return pairing, disk.Update(pairingsFile(paths), func(all *[]Pairing) error {
+		if i := slices.IndexFunc(*all, func(p Pairing) bool { return p.Relay == pairing.Relay }); i >= 0 {
+			pairing.Names = (*all)[i].Names
+		}
+		pairing.noteNameHere()
 		*all = append(slices.DeleteFunc(*all, func(p Pairing) bool { return p.Relay == pairing.Relay || p.Revoked }), pairing)
 		return nil
 	})

@@ -35,7 +35,7 @@ type Roster struct {
 	Folders []Folder      `json:"folders,omitempty"`
 }
 
-// A Host is a paired machine. It is its key; the name is only for people.
+// A Host is a paired machine. Its key admits it; the name is only for people. Machines that share a home share a key.
 type Host struct {
 	Name    string      `json:"name"`
 	Key     Fingerprint `json:"key"`
@@ -43,6 +43,8 @@ type Host struct {
 	NoPhone bool        `json:"no_phone,omitempty"`
 	// HadPhone says that it was at some time sent the phone's secrets.
 	HadPhone bool `json:"had_phone,omitempty"`
+	// Machine is what it calls itself, which tells it from others with its key. It is empty if that is not known.
+	Machine string `json:"machine,omitempty"`
 }
 
 // An Invite is the relay's half of a token.
@@ -103,13 +105,27 @@ func UpdateRoster(paths config.Paths, change func(*Roster) error) error {
 // Invite returns the secret of a new invite. Only its digest is kept.
 func (r *Roster) Invite(terms Terms, now time.Time) (secret []byte) {
 	secret = randomBytes(secretSize)
-	digest := sha256.Sum256(secret)
-	r.Invites = slices.DeleteFunc(r.Invites, func(old Invite) bool { return now.Sub(old.Expires) > inviteMemory })
-	r.Invites = append(r.Invites[max(0, len(r.Invites)+1-maxInvites):], Invite{terms, digest[:], now.Add(InviteLife), false})
+	r.addInvite(Invite{Terms: terms}, secret, now)
 	return secret
 }
 
-// Admit returns the host that holds key, or the Refusal.
+func (r *Roster) addInvite(invite Invite, secret []byte, now time.Time) {
+	digest := sha256.Sum256(secret)
+	invite.Digest, invite.Expires = digest[:], now.Add(InviteLife)
+	r.Invites = slices.DeleteFunc(r.Invites, func(old Invite) bool { return now.Sub(old.Expires) > inviteMemory })
+	r.Invites = append(r.Invites[max(0, len(r.Invites)+1-maxInvites):], invite)
+}
+
+// inviteOf returns the invite that has this secret, or nil.
+func (r *Roster) inviteOf(secret []byte) *Invite {
+	digest := sha256.Sum256(secret)
+	if i := slices.IndexFunc(r.Invites, func(in Invite) bool { return subtle.ConstantTimeCompare(in.Digest, digest[:]) == 1 }); i >= 0 {
+		return &r.Invites[i]
+	}
+	return nil
+}
+
+// Admit returns the first host that holds key, or the Refusal.
 func (r *Roster) Admit(key Fingerprint) (*Host, error) {
 	if i := slices.IndexFunc(r.Hosts, func(h Host) bool { return h.Key == key }); i >= 0 {
 		return &r.Hosts[i], nil
@@ -138,51 +154,71 @@ func (r *Roster) RouteTo(name string) *Route {
 
 // Redeem spends the invite whose secret is in hello, and pairs key. Otherwise it returns the Refusal.
 func (r *Roster) Redeem(key Fingerprint, hello Hello, now time.Time) error {
-	digest := sha256.Sum256(hello.Secret)
-	i := slices.IndexFunc(r.Invites, func(in Invite) bool { return subtle.ConstantTimeCompare(in.Digest, digest[:]) == 1 })
+	invite := r.inviteOf(hello.Secret)
 	switch {
-	case i < 0:
+	case invite == nil:
 		return ErrTokenUnknown
-	case r.Invites[i].Used:
+	case invite.Used:
 		return ErrTokenUsed
-	case now.After(r.Invites[i].Expires):
+	case now.After(invite.Expires):
 		return ErrTokenExpired
 	}
-	r.Invites[i].Used = true
-	terms := r.Invites[i].Terms
-	host := Host{Key: key, Name: terms.Name, NoPhone: terms.NoPhone}
+	invite.Used = true
+	r.enrol(Host{Key: key, Machine: machineOf(hello)}, invite.Terms, hello.Name)
+	return nil
+}
+
+// enrol adds a host, in place of what it was before and of any host that has the name in its terms.
+func (r *Roster) enrol(host Host, terms Terms, ownName string) {
+	host.Name, host.NoPhone = terms.Name, terms.NoPhone
 	succeed := func(before *Host) {
 		host.NoPhone = host.NoPhone || before.NoPhone && !terms.AllowPhone
 		host.HadPhone = host.HadPhone || before.HadPhone
 	}
-	if known, err := r.Admit(key); err == nil {
-		succeed(known)
-		if terms.Name != "" && !strings.EqualFold(known.Name, terms.Name) {
-			r.dropWays(known.Name)
+	if sharer, err := r.Admit(host.Key); err == nil {
+		succeed(sharer)
+	}
+	if known := r.onMachine(host.Key, host.Machine); known != nil {
+		before := known.Name
+		if terms.Name != "" && !strings.EqualFold(before, terms.Name) {
+			r.dropWays(before)
 		}
-		host.Name = cmp.Or(terms.Name, known.Name)
-		r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Key == key })
+		host.Name = cmp.Or(terms.Name, before)
+		r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Name == before })
 	}
 	if host.Name == "" {
-		host.Name = r.FreeName(hello.Name)
+		host.Name = r.FreeName(ownName)
 	} else if replaced := r.Named(host.Name); replaced != nil {
 		succeed(replaced)
-		r.Revoke(replaced.Key)
+		r.strikeOff(*replaced)
 	}
 	for i := range r.Folders {
 		if r.Folders[i].Name == terms.Name {
 			r.Folders[i].InviteUntil = time.Time{}
 		}
 	}
-	r.Revoked = slices.DeleteFunc(r.Revoked, func(revoked Fingerprint) bool { return revoked == key })
+	r.Revoked = slices.DeleteFunc(r.Revoked, func(revoked Fingerprint) bool { return revoked == host.Key })
 	r.Hosts = append(r.Hosts, host)
-	return nil
+	for i := range r.Hosts {
+		// The phone's secrets are stored in the home that they share.
+		if other := &r.Hosts[i]; other.Key == host.Key {
+			other.NoPhone = host.NoPhone
+		}
+	}
 }
 
-// Remove revokes the named host, and forgets its route, its folder and its open invites.
+// strikeOff takes one host off the roster, and revokes its key unless another machine shares that.
+func (r *Roster) strikeOff(host Host) {
+	if len(r.Sharers(host)) == 0 {
+		r.Revoke(host.Key)
+	}
+	r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Name == host.Name })
+}
+
+// Remove revokes the named host, unless another shares its key, and forgets it with its route, folder and open invites.
 func (r *Roster) Remove(name string) {
 	if host := r.Named(name); host != nil {
-		r.Revoke(host.Key)
+		r.strikeOff(*host)
 	}
 	r.dropWays(name)
 	r.Invites = slices.DeleteFunc(r.Invites, func(in Invite) bool { return !in.Used && strings.EqualFold(in.Name, name) })
@@ -193,7 +229,7 @@ func (r *Roster) dropWays(name string) {
 	r.Folders = slices.DeleteFunc(r.Folders, func(folder Folder) bool { return strings.EqualFold(folder.Name, name) })
 }
 
-// Revoke takes a host off the roster, and remembers to tell it so.
+// Revoke takes every host that holds key off the roster, and remembers to tell them so.
 func (r *Roster) Revoke(key Fingerprint) {
 	r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Key == key })
 	r.Revoked = append(r.Revoked[max(0, len(r.Revoked)+1-maxRevoked):], key)

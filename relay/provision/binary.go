@@ -26,10 +26,11 @@ type survey struct {
 	system, processor string // as Go names them
 	binary            string // where peon goes
 	checksum          string // of what is there now
+	machine           string // what it calls itself, if that tells it from others with its home
 }
 
 const surveyScript = `b="$HOME/.local/bin/peon"
-echo "system=$(uname -s)"; echo "processor=$(uname -m)"; echo "home=$HOME"; echo "binary=$b"
+echo "system=$(uname -s)"; echo "processor=$(uname -m)"; echo "name=$(uname -n)"; echo "home=$HOME"; echo "binary=$b"
 echo "checksum=$( { sha256sum < "$b" || shasum -a 256 < "$b"; } 2>/dev/null)"`
 
 func takeSurvey(ctx context.Context, session *login.Session) (survey, error) {
@@ -49,7 +50,13 @@ func takeSurvey(ctx context.Context, session *login.Session) (survey, error) {
 		"x86_64": "amd64", "aarch64": "arm64", "armv6l": "arm", "armv7l": "arm", "armv8l": "arm", "i386": "386", "i686": "386", "loongarch64": "loong64",
 	}
 	checksum, _, _ := strings.Cut(facts["checksum"], " ")
-	host := survey{strings.ToLower(facts["system"]), cmp.Or(processors[facts["processor"]], facts["processor"]), facts["binary"], checksum}
+	host := survey{
+		system: strings.ToLower(facts["system"]), processor: cmp.Or(processors[facts["processor"]], facts["processor"]),
+		binary: facts["binary"], checksum: checksum,
+	}
+	if host.system == "linux" {
+		host.machine, _, _ = strings.Cut(facts["name"], ".")
+	}
 	// These two go into the name of a file that is then sent to the host, so they must never be able to name another.
 	if both := host.system + host.processor; len(both) > 40 || strings.Trim(both, "abcdefghijklmnopqrstuvwxyz0123456789_") != "" {
 		return survey{}, fmt.Errorf(`the host's uname gives %.40q on %.40q, which is no system that peon can be copied to; install it there and use "peon hosts invite"`,

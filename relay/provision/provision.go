@@ -152,20 +152,23 @@ func (j *Job) settleName(ctx context.Context, session *login.Session, host surve
 	if err != nil {
 		return err
 	}
-	j.Route.Name = cmp.Or(j.Route.Name, nameFor(roster, j.Route, claimed))
+	j.Route.Name = cmp.Or(j.Route.Name, nameFor(roster, j.Route, claimed, host.machine))
 	if known := roster.Named(j.Route.Name); known != nil {
 		j.Route.Name = known.Name
 	}
 	j.Route.KeepBinary = host.checksum != ""
-	if before := roster.RouteTo(j.Route.Name); before != nil {
-		j.Route.KeepBinary = before.KeepBinary
+	for _, before := range roster.Routes {
+		// What is there may be the copy that was made for this host, or for another with its home.
+		if other := roster.Named(before.Name); strings.EqualFold(before.Name, j.Route.Name) || other != nil && other.Key == claimed {
+			j.Route.KeepBinary = before.KeepBinary
+		}
 	}
 	return nil
 }
 
 // nameFor keeps the name of a host or a target that was added before, and never takes another host's.
-func nameFor(roster transport.Roster, route transport.Route, key transport.Fingerprint) string {
-	if known, err := roster.Admit(key); err == nil {
+func nameFor(roster transport.Roster, route transport.Route, key transport.Fingerprint, machine string) string {
+	if known, listed, _ := roster.Identify(key, transport.Hello{Name: machine, Machine: machine}, ""); listed {
 		return known.Name
 	}
 	if i := slices.IndexFunc(roster.Routes, func(r transport.Route) bool { return r.Target == route.Target }); i >= 0 {
@@ -226,6 +229,8 @@ func (j *Job) forgetUnpairedRoute(ctx context.Context, client relay.Client) {
 // A Removal is what the user should know after removing a host.
 type Removal struct {
 	HadPhone bool
+	// SharedWith names the hosts that share its home. If there are any, its key is still good and peon is still on it.
+	SharedWith []string
 	// Left is why the host itself could not be cleaned up, if it should have been.
 	Left error
 }
@@ -245,13 +250,15 @@ func (j *Job) Remove(ctx context.Context) (removal Removal, err error) {
 	if host == nil && route == nil && !slices.ContainsFunc(roster.Folders, func(f transport.Folder) bool { return f.Name == name }) {
 		return removal, fmt.Errorf(`there is no host called %q; "peon hosts list" shows them`, name)
 	}
-	removal.HadPhone = host != nil && host.HadPhone
+	if host != nil {
+		removal.HadPhone, removal.SharedWith = host.HadPhone, roster.Sharers(*host)
+	}
 	self, err := transport.LoadIdentity(j.Paths)
 	if err != nil {
 		return removal, err
 	}
 	err = transport.UpdateRoster(j.Paths, func(roster *transport.Roster) error {
-		if host != nil {
+		if host != nil && removal.SharedWith == nil {
 			roster.Revoke(host.Key) // first, while the tunnel can still tell it so
 		}
 		return nil
@@ -264,7 +271,7 @@ func (j *Job) Remove(ctx context.Context) (removal Removal, err error) {
 		roster.Remove(name)
 		return nil
 	})
-	if err = errors.Join(err, client.Refresh(ctx)); err != nil || route == nil {
+	if err = errors.Join(err, client.Refresh(ctx)); err != nil || route == nil || removal.SharedWith != nil {
 		return removal, err
 	}
 	output, left := Run(ctx, *route, j.Interactive, LeaveCommand, fmt.Sprint("--keep-binary=", route.KeepBinary), string(self.Fingerprint))
