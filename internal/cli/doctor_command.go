@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"os"
+
 	"github.com/urfave/cli/v2"
 
 	"peon/internal/demo"
@@ -11,16 +13,28 @@ import (
 func doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name: "doctor", Usage: "walk an alert's way, on a laptop or a host, and name the first broken hop",
-		Action: anywhere(func(u user) error {
-			first := doctor.Walk(u.ctx(), u.paths, func(f doctor.Finding) { u.say("%-5s %-10s %s", f.Verdict, f.Hop, f.Detail) })
-			if first == nil {
-				u.say("\nNothing is broken. \"peon test\" sends a real alert.")
-				return nil
-			}
-			u.say("\nThe first broken hop is %s: %s", first.Hop, event.Join("\nTo mend it, ", first.Detail, first.Remedy))
-			return exitCode(1)
-		}),
+		Description: "On a laptop it also checks each host's agents. With HOST it checks that host alone.",
+		ArgsUsage:   "[HOST]", Action: anywhere(runDoctor),
 	}
+}
+
+func runDoctor(u user) (err error) {
+	report := func(f doctor.Finding) { u.say("%-5s %-10s %s", f.Verdict, f.Hop, f.Detail) }
+	var first *doctor.Finding
+	if u.Args().Present() {
+		first, err = doctor.WalkHost(u.ctx(), u.paths, u.Args().First(), isTerminal(os.Stdin), report)
+	} else {
+		first = doctor.Walk(u.ctx(), u.paths, report)
+	}
+	if err != nil {
+		return err
+	}
+	if first == nil {
+		u.say("\nNothing is broken. \"peon test\" sends a real alert.")
+		return nil
+	}
+	u.say("\nThe first broken hop is %s: %s", first.Hop, event.Join("\nTo mend it, ", first.Detail, first.Remedy))
+	return exitCode(1)
 }
 
 func demoCommand() *cli.Command {

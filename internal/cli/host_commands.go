@@ -11,11 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/urfave/cli/v2"
 
 	"peon/internal/config"
 	"peon/internal/disk"
+	"peon/internal/doctor"
 	"peon/internal/event"
 	"peon/internal/setup"
 	"peon/relay/provision"
@@ -34,7 +34,8 @@ func hostCommands() []*cli.Command {
 		{Name: "hosts", Usage: "connect, list and remove the machines that your agents run on", Subcommands: []*cli.Command{
 			{
 				Name: "add", Usage: "set a host up from here, and keep a tunnel to it", ArgsUsage: "[TARGET] [DISTRO]",
-				Description: "Copies peon, pairs it, registers its agents' hooks and sends a test. Run it again to upgrade.\n\n" +
+				Description: "Copies peon, pairs it, registers its agents' hooks and sends a test.\n" +
+					"To run it again, the host's name is enough.\n\n" +
 					"Examples:\n  peon hosts add devbox\n  peon hosts add web --via 'docker exec -i web'\n  peon hosts add --wsl Ubuntu",
 				Flags: []cli.Flag{
 					&cli.StringFlag{Name: "ssh-config", Aliases: []string{"F"}, Usage: "use this ssh config `FILE`"},
@@ -55,6 +56,11 @@ func hostCommands() []*cli.Command {
 				Action: anywhere(inviteHost),
 			},
 			{Name: "list", Usage: "show each host's carrier, state, version, round trip and last event", Flags: []cli.Flag{jsonFlag()}, Action: anywhere(listHosts)},
+			{
+				Name: "upgrade", Usage: `copy this release to every host that "hosts add" set up, or to those named`, ArgsUsage: "[NAME...]",
+				Flags:  []cli.Flag{&cli.StringFlag{Name: "binary", Usage: "copy this `FILE` as the hosts' peon"}},
+				Action: anywhere(upgradeHosts),
+			},
 			{Name: "remove", Usage: `revoke a host, and undo "hosts add" on it`, ArgsUsage: "NAME", Action: anywhere(removeHost)},
 			{Name: "ssh-config", Usage: "print the lines for your own RemoteForward", ArgsUsage: "[HOST]", Action: anywhere(printSSHConfig)},
 		}},
@@ -69,50 +75,12 @@ func hostCommands() []*cli.Command {
 			Flags:  []cli.Flag{&cli.BoolFlag{Name: "check", Usage: "change nothing; exit 0 if this machine is paired"}},
 			Action: anywhere(unpair),
 		},
+		{Name: doctor.AgentsCommand, Hidden: true, Action: anywhere(func(u user) error { return u.sayJSON(doctor.Agents(u.ctx(), u.paths)) })},
+		{Name: provision.RedialCommand, Hidden: true, Action: anywhere(func(u user) error { return remote.Redial(u.ctx(), u.paths) })},
 	}
 }
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print one JSON object a line"} }
-
-func addHost(u user) error {
-	route, err := routeOf(u.Args().Slice(), u.String("via"), u.Bool("wsl"))
-	if err != nil {
-		return err
-	}
-	route.Name, route.SSHConfig = cmp.Or(u.String("name"), route.Name), u.paths.Expand(u.String("ssh-config"))
-	ctx, cancel := interruptible(u.Context)
-	defer cancel()
-	job := provision.Job{
-		Paths: u.paths, Route: route, Binary: u.String("binary"), Terms: u.terms(),
-		Interactive: isTerminal(os.Stdin), Progress: u.App.Writer,
-	}
-	name, err := job.Add(ctx)
-	if err == nil {
-		u.say("%s is connected, and stays so while the relay runs. Agents that are running there need a restart.", name)
-	}
-	return err
-}
-
-// routeOf reads the three forms of "hosts add": TARGET, NAME --via COMMAND, and [NAME] --wsl [DISTRO].
-func routeOf(args []string, via string, wsl bool) (route transport.Route, err error) {
-	switch {
-	case wsl && via == "":
-		route = transport.Route{Name: "wsl", Command: []string{"wsl.exe", "--exec"}}
-		if len(args) > 0 {
-			route.Name, route.Command = transport.HostName(args[0]), []string{"wsl.exe", "--distribution", args[len(args)-1], "--exec"}
-		}
-	case wsl || len(args) != 1 || args[0] == "":
-		err = errors.New("give TARGET, or NAME --via COMMAND, or --wsl [DISTRO]")
-	case via != "":
-		route.Name = args[0]
-		if route.Command, err = shellquote.Split(via); err != nil || len(route.Command) == 0 {
-			err = fmt.Errorf("--via %q is not a command; check its quotes", via)
-		}
-	default:
-		route.Target = args[0]
-	}
-	return route, err
-}
 
 func (u user) terms() transport.Terms {
 	denied := u.Bool("no-phone")
@@ -185,6 +153,11 @@ func removeHost(u user) error {
 	removal, err := job.Remove(u.ctx())
 	if err != nil {
 		return err
+	}
+	if removal.SharedWith != nil {
+		u.say("%s is removed, and its tunnel is closed. It shares a home with %s, so peon stays there, and their key is still accepted.",
+			name, strings.Join(removal.SharedWith, ", "))
+		return nil
 	}
 	u.say("%s is removed, and its key is refused from now on.", name)
 	if removal.Left != nil {

@@ -259,20 +259,6 @@ func (w *walk) checkOutputs(ctx context.Context, onHost bool) {
 	check("banner", outputs.BannersOn, outputs.BannerProblem, "start a notification daemon; from the desktop, "+where+restart, "there is a banner service")
 }
 
-func (w *walk) checkHosts(ctx context.Context) {
-	hosts, _ := relay.Client{Paths: w.paths}.Hosts(ctx)
-	for _, host := range hosts {
-		switch {
-		case host.Connected:
-			w.fine("host", "%s is connected (%s)", host.Name, host.Carrier)
-		case strings.HasPrefix(host.State, "unreachable"):
-			w.broken("host", host.Name+" is "+host.State, `once it is back, "peon hosts add" mends it; "peon hosts remove `+host.Name+`" forgets it`)
-		default:
-			w.note("host", `%s is %s; "peon doctor" there checks its way here`, host.Name, host.State)
-		}
-	}
-}
-
 func (w *walk) checkPhone(phone config.Mobile, direct bool) {
 	if !phone.On() {
 		return

@@ -12,6 +12,7 @@ import (
 	"peon/internal/event"
 	"peon/internal/login"
 	"peon/transport"
+	"peon/transport/tunnel"
 )
 
 // Run logs in once over a stored route, and runs the host's peon with args. The login and the command each have a
@@ -20,12 +21,20 @@ import (
 // It returns what peon printed on standard output, even if it then failed. That is the host's text, so pass each line
 // through event.Line before showing it. An error holds the words of ssh or of the host.
 func Run(ctx context.Context, route transport.Route, interactive bool, args ...string) (output string, err error) {
-	session, err := login.Open(ctx, route, interactive, io.Discard)
+	session, err := logInInTurn(ctx, route, interactive, io.Discard)
 	if err != nil {
 		return "", err
 	}
 	defer session.Close()
 	return capture(ctx, session, peonStep(route, args...))
+}
+
+// logInInTurn keeps a command that visits many hosts from tripping the firewall of a jump host that they share.
+func logInInTurn(ctx context.Context, route transport.Route, interactive bool, progress io.Writer) (*login.Session, error) {
+	if err := tunnel.AwaitTurn(ctx, route); err != nil {
+		return nil, err
+	}
+	return login.Open(ctx, route, interactive, progress)
 }
 
 func peonStep(route transport.Route, args ...string) login.Step {

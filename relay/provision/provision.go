@@ -27,6 +27,8 @@ const (
 	// KeyCommand and LeaveCommand are the hidden commands that are run on a host, to learn its key and to undo Add.
 	KeyCommand   = "key"
 	LeaveCommand = "leave"
+	// RedialCommand is the hidden command that makes a host's forwarder start and link.
+	RedialCommand = "redial"
 )
 
 // A Job adds or removes one host.
@@ -171,7 +173,8 @@ func nameFor(roster transport.Roster, route transport.Route, key transport.Finge
 	if known, listed, _ := roster.Identify(key, transport.Hello{Name: machine, Machine: machine}, ""); listed {
 		return known.Name
 	}
-	if i := slices.IndexFunc(roster.Routes, func(r transport.Route) bool { return r.Target == route.Target }); i >= 0 {
+	sameWay := func(r transport.Route) bool { return r.Target == route.Target && r.SSHConfig == route.SSHConfig }
+	if i := slices.IndexFunc(roster.Routes, sameWay); i >= 0 {
 		return roster.Routes[i].Name
 	}
 	name := strings.TrimPrefix(route.Target, "ssh://")

@@ -90,6 +90,12 @@ func (l *connectionLog) remove(made connection) {
 	l.recent = slices.DeleteFunc(l.recent, func(c connection) bool { return c == made })
 }
 
+// AwaitTurn returns once this process may connect over route, and stay under a firewall's limit.
+func AwaitTurn(ctx context.Context, route transport.Route) error {
+	_, err := connections.await(ctx, firstServer(ctx, route), route.Name, again)
+	return err
+}
+
 // firstServer names the SSH server that a route connects to from this machine, or is empty if it shows no sign of one.
 func firstServer(ctx context.Context, route transport.Route) string {
 	arguments := login.SSHArguments(route)

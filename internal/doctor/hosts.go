@@ -1,0 +1,109 @@
+package doctor
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/version"
+	"peon/relay"
+	"peon/relay/provision"
+	"peon/transport"
+)
+
+const (
+	hostsAtOnce = 8
+	// maxFindings bounds what one host may have printed.
+	maxFindings = 40
+)
+
+// WalkHost is Walk for the one host of that name: its way to this relay, and its agents. With interactive, ssh may ask
+// its questions.
+func WalkHost(ctx context.Context, paths config.Paths, name string, interactive bool, report func(Finding)) (*Finding, error) {
+	hosts, err := relay.Client{Paths: paths}.Hosts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(hosts, func(host relay.Host) bool { return strings.EqualFold(host.Name, name) })
+	if i < 0 {
+		return nil, fmt.Errorf(`there is no host called %q; "peon hosts list" shows them`, name)
+	}
+	w := &walk{paths: paths, report: report}
+	if w.checkOwnRelay(ctx) {
+		w.checkHost(ctx, hosts[i], interactive)
+	}
+	return w.first, nil
+}
+
+// checkHosts asks several hosts at once, and reports them in order.
+func (w *walk) checkHosts(ctx context.Context) {
+	hosts, _ := relay.Client{Paths: w.paths}.Hosts(ctx)
+	findings := make([][]Finding, len(hosts))
+	var checking errgroup.Group
+	checking.SetLimit(hostsAtOnce)
+	for i, host := range hosts {
+		checking.Go(func() error {
+			one := walk{paths: w.paths, report: func(f Finding) { findings[i] = append(findings[i], f) }}
+			one.checkHost(ctx, host, false)
+			return nil
+		})
+	}
+	_ = checking.Wait()
+	for _, f := range slices.Concat(findings...) {
+		w.add(f.Verdict, f.Hop, f.Remedy, "%s", f.Detail)
+	}
+}
+
+func (w *walk) checkHost(ctx context.Context, host relay.Host, interactive bool) {
+	switch {
+	case host.Connected:
+		w.fine("host", "%s is connected (%s)", host.Name, host.Carrier)
+	case strings.HasPrefix(host.State, "unreachable"):
+		w.broken("host", host.Name+" is "+host.State, `once it is back, "peon hosts add `+host.Name+`" mends it; "peon hosts remove `+host.Name+`" forgets it`)
+		return
+	default:
+		w.note("host", `%s is %s, so its agents were not checked; "peon doctor" there checks them, and its way here`, host.Name, host.State)
+		return
+	}
+	if version.Newer(version.Number, host.Release) {
+		w.note("host", `%s is outdated, at %s; "peon hosts upgrade" mends that`, host.Name, host.Release)
+	}
+	findings, err := w.askForAgents(ctx, host, interactive)
+	if err != nil {
+		w.broken("hooks", fmt.Sprintf("the agents on %s could not be checked: %v", host.Name, err), `run "peon doctor" there`)
+	}
+	for _, f := range findings[:min(len(findings), maxFindings)] {
+		if f.Verdict != Fine && f.Verdict != Broken {
+			f.Verdict = Noted
+		}
+		if f.Remedy != "" && f.Hop != hopUser {
+			f.Remedy = "on " + host.Name + ", " + f.Remedy
+		}
+		w.add(f.Verdict, event.Line(f.Hop, 10), event.Line(f.Remedy, event.MaxText), "on %s, %s", host.Name, f.Detail)
+	}
+}
+
+func (w *walk) askForAgents(ctx context.Context, host relay.Host, interactive bool) (findings []Finding, err error) {
+	roster, err := transport.LoadRoster(w.paths)
+	if err != nil {
+		return nil, err
+	}
+	route := roster.RouteTo(host.Name)
+	if route == nil {
+		return []Finding{{Verdict: Noted, Hop: "hooks", Detail: `the agents were not checked; "peon doctor" there does that`}}, nil
+	}
+	output, err := provision.Run(ctx, *route, interactive, AgentsCommand)
+	if err != nil && strings.Contains(err.Error(), "no such command") {
+		return []Finding{{Verdict: Noted, Hop: "hooks", Detail: `peon is too old to report on its agents; "peon hosts upgrade" mends that`}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal([]byte(output), &findings)
+	return findings, err
+}
