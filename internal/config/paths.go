@@ -32,7 +32,8 @@ func Locate() (Paths, error) {
 	}
 	data := os.Getenv("PEON_HOME")
 	if data == "" {
-		data = dataDir(home)
+		role, _ := LoadRole(Paths{State: state}) // whoever needs the role reports a file that cannot be read
+		data = dataDir(home, cmp.Or(role.Profile, currentProfile(home)))
 	}
 	if data, err = filepath.Abs(data); err == nil {
 		state, err = filepath.Abs(state)
@@ -43,17 +44,6 @@ func Locate() (Paths, error) {
 // Under returns the paths that PEON_HOME=dir gives.
 func Under(dir string) Paths {
 	return Paths{Data: dir, State: filepath.Join(dir, "state")}
-}
-
-// dataDir follows peon-ping: the first of its folders that holds packs.
-func dataDir(home string) string {
-	claude := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude"))
-	for _, dir := range []string{os.Getenv("CLAUDE_PEON_DIR"), filepath.Join(claude, "hooks", "peon-ping")} {
-		if dir != "" && disk.Exists(filepath.Join(dir, "packs")) {
-			return dir
-		}
-	}
-	return filepath.Join(home, ".openpeon")
 }
 
 // Config is the settings file.

@@ -8,6 +8,8 @@ type Role struct {
 	Laptop bool `json:"laptop"`
 	// Listen is how the relay was last started, and so how a hook starts it again.
 	Listen Listen `json:"listen"`
+	// Profile is the Claude Code folder in which to look for peon-ping's settings.
+	Profile string `json:"profile,omitempty"`
 }
 
 // Listen holds the relay's flags.
