@@ -14,7 +14,7 @@
         inherit version;
         src = self;
         # deploy/vendor-hash.sh keeps this up to date.
-        vendorHash = "sha256-lhrtPlAQjs4CCjj3vkfbY35wbHKlvJKFt3qDTglMSkM=";
+        vendorHash = "sha256-lNR2nncFqthPPs73oULsCIZhYEGEQqmoicl+hSVd1Z0=";
         subPackages = [ "." ];
         env.CGO_ENABLED = 0;
         tags = [ "urfave_cli_no_docs" ];

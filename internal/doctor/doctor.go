@@ -7,17 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"peon/internal/config"
-	"peon/internal/disk"
 	"peon/internal/event"
 	"peon/internal/push"
 	"peon/relay"
 	"peon/remote"
-	"peon/remote/agents"
 	"peon/transport"
 )
 
@@ -88,40 +85,6 @@ func (w *walk) fine(hop, format string, args ...any) { w.add(Fine, hop, "", form
 func (w *walk) note(hop, format string, args ...any) { w.add(Noted, hop, "", format, args...) }
 func (w *walk) broken(hop string, cause any, remedy string) {
 	w.add(Broken, hop, remedy, "%v", cause)
-}
-
-func (w *walk) checkHooks(ctx context.Context, rules config.Rules) {
-	origin, _ := remote.ReadStatus(ctx, w.paths)
-	present := slices.DeleteFunc(agents.Inspect(agents.Setup{Paths: w.paths}), func(s agents.Status) bool { return !s.Present })
-	if len(present) == 0 {
-		w.note("hooks", `no agent's config folder is on this machine; after installing an agent, run "peon install"`)
-	}
-	for _, agent := range present {
-		label, fired := event.AgentLabel(agent.Agent), "has not fired yet"
-		if at, ok := origin.Fired[agent.Agent]; ok {
-			fired = "last fired " + event.Span(time.Since(at)) + " ago"
-		}
-		switch {
-		case !rules.AgentOn(agent.Agent):
-			w.note("hooks", "%s is switched off in the config", label)
-		case agent.Problem != "":
-			w.broken("hooks", label+": "+agent.Problem, "run: peon install")
-		case !agent.Registered:
-			w.broken("hooks", label+" is not registered", "run: peon install")
-		case agent.Binary != "" && !disk.Exists(agent.Binary):
-			w.broken("hooks", label+" runs "+agent.Binary+", which is gone", "run: peon install")
-		case agent.Trust == "untrusted":
-			w.broken("hooks", label+" is registered but untrusted, so it skips the hooks; "+fired, `start it and choose "Trust all and continue"`)
-		default:
-			w.fine("hooks", "%s is %s; %s", label, event.Join(" and ", "registered", agent.Trust), fired)
-		}
-	}
-	if reason := agents.Disabled(os.Getenv); reason != "" {
-		w.note("hooks", "agents started from this shell are silent: %s", reason)
-	}
-	if agents.Muted(w.paths.Home) {
-		w.note("hooks", "this machine is muted by ~/.claude/hooks/claude-notifier-muted")
-	}
 }
 
 func (w *walk) checkForwarder(ctx context.Context) bool {

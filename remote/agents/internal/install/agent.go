@@ -26,6 +26,9 @@ type agent struct {
 	mayAdd func(event string) bool
 	shell  shell
 	advice string // a step that only the user can take
+	// obstacle and refuses find what keeps registered hooks from running: a setting, or the file that holds them.
+	obstacle obstacle
+	refuses  func(text []byte) string
 }
 
 // A file is a path in an agent's config folder.
@@ -107,7 +110,7 @@ func (s Setup) targets(a agent) (targets []target) {
 			}
 			t := target{
 				file: f, path: path,
-				registration: registration{s.Binary, a.id, a.hooks(folder, s.ExtraEvents), a.shell},
+				registration: registration{binary: s.Binary, agent: a.id, hooks: a.hooks(folder, s.ExtraEvents), shell: a.shell, home: s.Paths.Home},
 				recordPath:   s.Paths.Stored(recordsFolder, digest([]byte(path))[:16]+".json"),
 			}
 			if s.Project == "" {

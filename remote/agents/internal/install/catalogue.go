@@ -25,28 +25,28 @@ func withCommandHooks() []agent {
 				{name: "settings.json", projectName: "settings.local.json", format: jsonHooks{entry: claudeEntry}},
 				{name: "settings.json", format: jsonHooks{}, role: inherited},
 			}, claudeSkills()...),
-			events: claudeLike + " StopFailure Notification",
+			events: claudeLike + " StopFailure Notification", obstacle: claudeObstacle, refuses: claudeRefuses,
 			mayAdd: among("PreToolUse PostToolBatch PermissionDenied PostCompact Setup TeammateIdle TaskCreated TaskCompleted " +
 				"ConfigChange InstructionsLoaded CwdChanged FileChanged Elicitation ElicitationResult UserPromptExpansion"),
 		},
 		{
 			id: "codex", homes: []string{".codex"}, homeVariable: "CODEX_HOME", projectFolder: ".codex", shell: powerShell,
 			files: []file{
-				{name: "hooks.json", format: jsonHooks{entry: grouped(3)}}, // Codex warns of a longer timeout on some events
+				{name: "hooks.json", format: jsonHooks{entry: grouped(3), byPosition: true}}, // Codex warns of a longer timeout on some events
 				{name: "config.toml", format: codexConfig{}, role: inherited},
 			},
 			events: "SessionStart SessionEnd UserPromptSubmit Stop Interrupt PermissionRequest PreToolUse:request_user_input " +
 				"PostToolUse PreCompact SubagentStart SubagentStop",
-			mayAdd: among("PreToolUse PostCompact"),
+			mayAdd: among("PreToolUse PostCompact"), obstacle: codexObstacle, refuses: codexRefuses,
 			advice: `Codex runs no hook until you trust it: start codex and choose "Trust all and continue", or use /hooks.`,
 		},
 		{
 			id: "gemini", homes: []string{".gemini"}, projectFolder: ".gemini", files: settings(10_000), shell: powerShell,
 			events: "SessionStart SessionEnd BeforeAgent AfterAgent Notification BeforeTool:ask_user AfterTool PreCompress:manual",
-			mayAdd: among("BeforeTool BeforeModel AfterModel BeforeToolSelection"),
+			mayAdd: among("BeforeTool BeforeModel AfterModel BeforeToolSelection"), obstacle: geminiObstacle("gemini-cli", "GeminiCli"),
 		},
 		{
-			id: "copilot", homes: []string{".copilot"}, homeVariable: "COPILOT_HOME", projectFolder: ".github",
+			id: "copilot", homes: []string{".copilot"}, homeVariable: "COPILOT_HOME", projectFolder: ".github", obstacle: copilotObstacle,
 			files: []file{
 				{name: "hooks/peon.json", format: jsonHooks{required: versioned, entry: copilotEntry}},
 				{name: "hooks/peon-ping.json", format: peonPingFile{}, role: inherited},
@@ -78,7 +78,7 @@ func withCommandHooks() []agent {
 			advice: `Kiro CLI 2 runs hooks only for the chosen agent: start it with "--agent peon".`,
 		},
 		{
-			id: "qwen", homes: []string{".qwen"}, projectFolder: ".qwen", files: settings(10_000),
+			id: "qwen", homes: []string{".qwen"}, projectFolder: ".qwen", files: settings(10_000), obstacle: geminiObstacle("qwen-code", "QwenCode"),
 			events: claudeLike + " StopFailure Notification", mayAdd: among("PreToolUse PostCompact"),
 		},
 		{
@@ -148,7 +148,7 @@ func withPlugins() []agent {
 		},
 		{
 			id: "pi", homes: []string{".pi/agent"}, homeVariable: "PI_CODING_AGENT_DIR", signs: []string{".pi"}, projectFolder: ".pi",
-			events: piEvents, mayAdd: inPiFamily, files: plugin("extensions/peon.ts", "plugins/pi.js", piPeonPings...),
+			events: piEvents, mayAdd: inPiFamily, files: plugin("extensions/peon.ts", "plugins/pi.js", piPeonPings...), obstacle: piObstacle,
 		},
 		{
 			id: "omp", homes: []string{".omp/agent"}, signs: []string{".omp"}, projectFolder: ".omp", mayAdd: inPiFamily,

@@ -1,6 +1,8 @@
 package install
 
 import (
+	"cmp"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"unicode"
@@ -16,44 +18,48 @@ const (
 	untrusted = "untrusted"
 )
 
-// codexTrust reports whether the user has approved all of peon's entries in a hooks.json, as they now stand.
-// Codex skips the others without a word.
-func codexTrust(t target, hooks []byte, codexHome string) string {
+// codexTrust reports whether the user has approved all of peon's entries in a hooks.json, as they now stand, and whether
+// they have switched one off. Codex skips such entries without a word.
+func codexTrust(t target, hooks []byte, codexHome string) (trust, problem string) {
 	doc, err := jsonedit.Parse(hooks)
 	if err != nil {
-		return untrusted
+		return untrusted, ""
 	}
-	text, _ := readIfThere(filepath.Join(codexHome, "config.toml"))
-	config := splitLines(text)
-	tables, _ := config.tables()
-	approved := map[string]string{}
-	for _, state := range tables {
-		key, isState := strings.CutPrefix(strings.TrimSuffix(state.header, "]"), "[hooks.state.")
-		if isState && !strings.HasPrefix(config.value(state, "enabled"), "false") {
-			approved[unquote(key)] = unquote(config.value(state, "trusted_hash"))
-		}
-	}
+	configPath := filepath.Join(codexHome, "config.toml")
+	states := at(readSettings(configPath), "hooks", "state")
+	trust = trusted
 	for _, h := range (jsonHooks{}).handlers(doc) {
-		if len(h.path) != 5 || !t.isOwn(h.command) {
+		if !h.isGrouped() || t.recognise(h.command).binary == "" {
 			continue
 		}
 		name := snakeCase(h.path[1])
 		place := ":" + name + ":" + h.path[2] + ":" + h.path[4]
-		hash := codexHash(name, gjson.GetBytes(doc.Get(h.path[:3]...), "matcher").Str, h.command, gjson.GetBytes(doc.Get(h.path...), "timeout").Int())
-		if approved[t.path+place] != hash && approved[disk.Resolve(t.path)+place] != hash {
-			return untrusted
+		hash, approved := codexHash(name, gjson.GetBytes(doc.Get(h.path[:3]...), "matcher").Value(), gjson.ParseBytes(doc.Get(h.path...))), false
+		for _, file := range []string{t.path, disk.Resolve(t.path), filepath.Join(disk.Resolve(filepath.Dir(t.path)), filepath.Base(t.path))} {
+			approved = approved || textAt(states, file+place, "trusted_hash") == hash
+			if at(states, file+place, "enabled") == false {
+				problem = fmt.Sprintf("%s: peon's %s hook is switched off there; switch it on with /hooks", configPath, h.path[1])
+			}
+		}
+		if !approved {
+			trust = untrusted
 		}
 	}
-	return trusted
+	return trust, problem
 }
 
 // codexHash is how Codex identifies an entry: a digest of it as JSON with sorted keys.
-func codexHash(event, matcher, command string, timeout int64) string {
-	entry := object{
-		"event_name": event,
-		"hooks":      []object{{"async": false, "command": command, "timeout": timeout, "type": "command"}},
+func codexHash(event string, matcher any, handler gjson.Result) string {
+	timeout := cmp.Or(handler.Get("timeout").Int(), 600)
+	if oneOf(event, "session_end", "interrupt") {
+		timeout = min(cmp.Or(handler.Get("timeout").Int(), 1), 3)
 	}
-	if matcher != "" {
+	command := object{"async": handler.Get("async").Bool(), "command": handler.Get("command").Str, "timeout": timeout, "type": "command"}
+	if message := handler.Get("statusMessage"); message.Exists() {
+		command["statusMessage"] = message.Str
+	}
+	entry := object{"event_name": event, "hooks": []object{command}}
+	if matcher != nil && !oneOf(event, "stop", "user_prompt_submit", "interrupt") {
 		entry["matcher"] = matcher
 	}
 	return "sha256:" + digest([]byte(literal(entry)))

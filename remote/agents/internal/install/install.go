@@ -14,6 +14,7 @@ import (
 	"peon/internal/config"
 	"peon/internal/disk"
 	"peon/internal/event"
+	"peon/internal/peonping"
 )
 
 // Setup says where to register which binary.
@@ -24,6 +25,10 @@ type Setup struct {
 	Only        []string // agents' names; empty for every agent that is present
 	ExtraEvents []string // more events to register wherever an agent has them, such as those with a sound folder
 	DryRun      bool
+	// Dir is the user's working directory, whose project's settings are looked at too. It may be empty.
+	Dir string
+
+	system string // where tests keep administrators' settings
 }
 
 // A Result says what was done for one agent, or would be in a dry run.
@@ -43,6 +48,7 @@ type Status struct {
 	Trust               string // "trusted" or "untrusted", for an agent that has such a step
 	Binary              string // the path that is registered
 	Problem             string
+	Rivals              string // other notifiers' hooks that sound too, one a line
 }
 
 // Install registers the hook with every agent that is present, or that s names, in place of peon-ping's.
@@ -56,9 +62,17 @@ func Install(s Setup) []Result {
 			return Result{Notes: []string{"It has no hooks for one project; install for the whole user."}}, true
 		}
 		result := s.carryOut(a, target.planInstall)
-		if result.Err == nil && a.advice != "" && (result.Changed || s.inspect(a).Trust == untrusted) {
+		if result.Err != nil {
+			return result, true
+		}
+		status := s.inspect(a)
+		if a.advice != "" && (result.Changed || status.Trust == untrusted) {
 			result.Notes = append(result.Notes, a.advice)
 		}
+		if status.Problem != "" && !s.DryRun && !strings.Contains(status.Problem, `run "peon install"`) {
+			result.Notes = append(result.Notes, "It stays silent for now. "+status.Problem+".")
+		}
+		result.Notes = append(result.Notes, s.rivals(a)...)
 		if s.Project != "" && s.peonPingServesUser(a) {
 			result.Notes = append(result.Notes, `peon-ping is hooked for the whole user, so this project sounds twice; "peon install" replaces it.`)
 		}
@@ -79,7 +93,7 @@ func (s Setup) peonPingServesUser(a agent) bool {
 func Uninstall(s Setup) []Result {
 	return s.each(func(a agent) (Result, bool) {
 		result := s.carryOut(a, target.planUninstall)
-		return result, result.Changed || result.Err != nil
+		return result, result.Changed || result.Err != nil || len(result.Notes) > 0
 	})
 }
 
@@ -87,9 +101,14 @@ func Uninstall(s Setup) []Result {
 func Inspect(s Setup) []Status {
 	var statuses []Status
 	for _, a := range catalogue() {
-		if s.wants(a) {
-			statuses = append(statuses, s.inspect(a))
+		if !s.wants(a) {
+			continue
 		}
+		status := s.inspect(a)
+		if status.Present {
+			status.Rivals = strings.Join(s.rivals(a), "\n")
+		}
+		statuses = append(statuses, status)
 	}
 	return statuses
 }
@@ -128,7 +147,15 @@ func (s Setup) carryOut(a agent, plan func(target) (change, error)) (result Resu
 		if err != nil {
 			return Result{Err: fmt.Errorf("%s was left as it is: %w", t.path, err)}
 		}
-		changes = append(changes, c)
+		err = c.checkWritable()
+		if err != nil && c.role == primary {
+			return Result{Err: err}
+		}
+		if err != nil {
+			result.Notes = append(result.Notes, err.Error()+".")
+			continue
+		}
+		changes, result.Notes = append(changes, c), append(result.Notes, c.notes...)
 		if c.changes() || !c.undoes && c.role != inherited && c.next != nil {
 			result.Files = append(result.Files, c.path)
 		}
@@ -155,27 +182,45 @@ func (s Setup) inspect(a agent) Status {
 	}
 	for _, t := range s.targets(a) {
 		text, found, err := t.read()
-		problem := ""
-		switch {
-		case err != nil:
-			problem = fmt.Sprintf("%s: %v", t.path, err)
-		case found.peonPing:
-			problem = fmt.Sprintf("peon-ping is still hooked in %s; run \"peon install\" to replace it", t.path)
-		case found.binary == "" || t.role != primary:
-		case !disk.Exists(found.binary):
-			problem = fmt.Sprintf("its hooks run %s, which is gone; run \"peon install\"", found.binary)
-		case found.problem != "":
-			problem = fmt.Sprintf("%s: %s", t.path, found.problem)
+		status.Problem = cmp.Or(status.Problem, t.problem(found, err))
+		if found.binary == "" || t.role != primary {
+			continue
 		}
-		status.Problem = cmp.Or(status.Problem, problem)
-		if found.binary != "" && t.role == primary {
-			status.Registered, status.Binary = true, filepath.FromSlash(found.binary)
-			if a.id == "codex" {
-				status.Trust = codexTrust(t, text, a.folders(s.Paths.Home)[0])
-			}
+		status.Registered, status.Binary = true, filepath.FromSlash(found.binary)
+		var refused, obstacle, switchedOff string
+		if a.refuses != nil && a.refuses(text) != "" {
+			refused = t.path + ": " + a.refuses(text)
 		}
+		if a.obstacle != nil {
+			obstacle = a.obstacle(s.site(a, found.commands))
+		}
+		if a.id == "codex" {
+			status.Trust, switchedOff = codexTrust(t, text, a.folders(s.Paths.Home)[0])
+		}
+		status.Problem = cmp.Or(status.Problem, refused, obstacle, switchedOff)
 	}
 	return status
+}
+
+// problem words what is wrong with one file, and the cure.
+func (t target) problem(found finding, err error) string {
+	switch {
+	case err != nil:
+		return fmt.Sprintf("%s: %v; mend the file", t.path, err)
+	case found.peonPing && (t.role != companion || disk.CheckWritable(filepath.Dir(t.path)) == nil):
+		return fmt.Sprintf(`peon-ping is still hooked in %s; run "peon install" to replace it`, t.path)
+	case found.binary == "" || t.role != primary:
+		return ""
+	case !found.works && peonping.IsProgram(found.binary):
+		return fmt.Sprintf(`its hooks run %s, which is peon-ping's; run "peon install"`, found.binary)
+	case !found.works && filepath.Base(found.binary) == found.binary:
+		return fmt.Sprintf(`its hooks run %s, which is not on PATH; put it there, or run "peon install"`, found.binary)
+	case !found.works:
+		return fmt.Sprintf(`its hooks run %s, which is gone; run "peon install"`, found.binary)
+	case found.problem != "":
+		return t.path + ": " + found.problem
+	}
+	return ""
 }
 
 // IDs lists the agents that peon can register with.

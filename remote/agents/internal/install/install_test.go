@@ -15,6 +15,7 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/disk"
+	"peon/internal/peonping"
 	"peon/internal/rig"
 )
 
@@ -29,7 +30,7 @@ func newMachine(t *testing.T, files map[string]string) machine {
 		t.Setenv(name, "")
 	}
 	m := machine{t, Setup{Paths: config.Under(t.TempDir()), Binary: filepath.Join(t.TempDir(), "it's $my \"bin\"", "peon")}}
-	m.Paths.Home = t.TempDir()
+	m.Paths.Home, m.system = t.TempDir(), t.TempDir()
 	rig.WriteFile(t, m.Binary, "#!/bin/sh\necho \"$@\"\n")
 	rig.Check(t, os.Chmod(m.Binary, 0o755))
 	for name, content := range files {
@@ -104,11 +105,11 @@ func withPeonPing() map[string]string {
 	files := everyAgent()
 	maps.Copy(files, map[string]string{
 		".claude/settings.json": `{
-	// user's note
+	"note": "user's note",
 	"hooks": {
 		"Stop": [{"matcher": "", "hooks": [{"type": "command", "command": "mine"}, {"type": "command", "command": "` + peonSh + `"}]}],
-		"PreToolUse": [{"matcher": "", "hooks": [{"type": "command", "command": "` + peonSh + `", "async": true}]}],
-	},
+		"PreToolUse": [{"matcher": "", "hooks": [{"type": "command", "command": "` + peonSh + `", "async": true}]}]
+	}
 }`,
 		".claude/skills/peon-ping-use/SKILL.md": "name: peon-ping-use",
 		".codex/config.toml": "# user's note\nnotify = [\n  \"bash\",\n  \"/h/peon-ping/adapters/codex.sh\",\n]\n" +
@@ -183,7 +184,7 @@ func TestPeonPingIsReplacedAndReturnsToFilesEditedSince(t *testing.T) {
 	maps.DeleteFunc(files, func(_, content string) bool { return !strings.Contains(content, "user's note") })
 	for name, original := range files {
 		for line := range strings.Lines(m.read(name)) {
-			if isPeonPing(line) && !strings.HasPrefix(line, setAside) {
+			if peonping.InCommand(line) && !strings.HasPrefix(line, setAside) {
 				t.Errorf("%s still runs %s", name, line)
 			}
 		}
@@ -236,8 +237,8 @@ func TestWindowsCommandsAreRecognised(t *testing.T) {
 	const binary = "C:/Users/Dev O'Neil/peon.exe"
 	for reader, want := range map[shell]string{cmdOrBash: `"` + binary + `"`, powerShell: "& 'C:/Users/Dev O''Neil/peon.exe'"} {
 		program := quoteProgram(binary, reader)
-		if got, event := (registration{}).recognise(program + " hook claude Stop"); program != want || got != binary || event != "Stop" {
-			t.Errorf("%s: got %q, %q", program, got, event)
+		if got := (registration{}).recognise(program + " hook claude Stop"); program != want || got.binary != binary || got.event != "Stop" {
+			t.Errorf("%s: got %+v", program, got)
 		}
 	}
 }
@@ -247,7 +248,7 @@ func TestFileThatCannotBeEditedIsLeftAlone(t *testing.T) {
 		".claude/settings.json":            {"{\n\"a\": nope}", "line 2"},
 		".gemini/settings.json":            {`{"hooks": 3}`, `"hooks" is not an object`},
 		".kimi/config.toml":                {`hooks = [{event = "Stop"}]`, "inline list"},
-		".codex/config.toml":               {"a = [1,\n", "never ends"},
+		".codex/config.toml":               {"a = [1,\n", "line 1"},
 		".rovodev/config.yml":              {"eventHooks: {events: [a]}", "on one line"},
 		".config/opencode/plugins/peon.js": {"// mine", "did not write it"},
 	} {
@@ -367,6 +368,7 @@ func TestHooksWrittenByHandAreNotDoubled(t *testing.T) {
 	m := newMachine(t, map[string]string{".claude/settings.json": `{"hooks":{"Stop":[{"command":"peon hook claude Stop"},
 		{"hooks":[{"command":"peon hook"},{"command":"other hook claude Stop"}]}]}}`})
 	m.Binary = "/opt/peon"
+	t.Setenv("PATH", t.TempDir())
 	m.succeed(Install)
 	if got := gjson.Get(m.read(".claude/settings.json"), "hooks.Stop.#.hooks.#.command").Raw; got != `[["/opt/peon hook claude Stop"],["other hook claude Stop"]]` {
 		t.Errorf("got %s", got)

@@ -2,7 +2,6 @@ package install
 
 import (
 	"bytes"
-	"encoding/json"
 	"slices"
 	"strings"
 )
@@ -34,22 +33,12 @@ func splitLines(text []byte) *lineFile {
 
 func (f *lineFile) bytes() []byte { return []byte(f.mark + strings.Join(f.lines, "")) }
 
-// text returns the lines of s that are not comments.
-func (f *lineFile) text(s span) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(f.lines[s.from:s.to]), isBlankOrComment), "")
-}
+// body is the text that a parser should see.
+func (f *lineFile) body() []byte { return []byte(strings.Join(f.lines, "")) }
 
 func isBlankOrComment(line string) bool {
 	line = strings.TrimSpace(line)
 	return line == "" || line[0] == '#'
-}
-
-// trimmed leaves out the comments at the end of s, which speak of what follows.
-func (f *lineFile) trimmed(s span) span {
-	for s.to > s.from && isBlankOrComment(f.lines[s.to-1]) {
-		s.to--
-	}
-	return s
 }
 
 func (f *lineFile) replace(s span, lines ...string) {
@@ -90,28 +79,4 @@ func (f *lineFile) result(original []byte) []byte {
 		return text
 	}
 	return nil
-}
-
-// unquote reads the string that value starts with.
-func unquote(value string) string {
-	value = strings.TrimSpace(value)
-	if literal, single := strings.CutPrefix(value, "'"); single {
-		return strings.ReplaceAll(literal[:max(0, strings.LastIndexByte(literal, '\''))], "''", "'")
-	}
-	var text string
-	if json.NewDecoder(strings.NewReader(value)).Decode(&text) != nil {
-		return value
-	}
-	return text
-}
-
-// note adds what a command line says to the finding, and returns its event if it is peon's.
-func (found *finding) note(command string, r registration) string {
-	binary, event := r.recognise(command)
-	if binary != "" {
-		found.binary = binary
-	} else if isPeonPing(command) {
-		found.peonPing = true
-	}
-	return event
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"peon/internal/disk"
 )
 
 //go:embed plugins/*.js skills/*.md
@@ -27,8 +29,9 @@ func source(name string) string {
 }
 
 func (ownFile) examine(text []byte, _ registration) (finding, error) {
-	if _, binary, signed := bytes.Cut(text, []byte(signature)); signed {
-		return finding{binary: unquote(string(binary))}, nil
+	if _, rest, signed := bytes.Cut(text, []byte(signature)); signed {
+		binary := gjson.ParseBytes(rest).Str
+		return finding{binary: binary, works: disk.Exists(binary)}, nil
 	}
 	return finding{peonPing: bytes.Contains(text, []byte("peon-ping"))}, nil
 }

@@ -3,13 +3,10 @@ package install
 import (
 	"bytes"
 	"encoding/json"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
-
-	"github.com/kballard/go-shellquote"
 )
 
 // A registration says which binary an agent is to run, and when.
@@ -18,6 +15,9 @@ type registration struct {
 	agent  string
 	hooks  []hook
 	shell  shell // on Windows
+	home   string
+	// spelling is how the user's own hooks in a file name the binary, such as ~/.local/bin/peon. New ones follow it.
+	spelling string
 }
 
 // A hook is one event to be told of. An empty matcher takes all of its occurrences.
@@ -41,6 +41,9 @@ func (r registration) command(event string) string {
 }
 
 func (r registration) program() string {
+	if r.spelling != "" {
+		return r.spelling
+	}
 	if runtime.GOOS == "windows" {
 		return quoteProgram(filepath.ToSlash(r.binary), r.shell)
 	}
@@ -60,27 +63,8 @@ func quoteProgram(program string, reader shell) string {
 	}
 }
 
-// recognise returns the binary and the event of a command line that runs peon's hook, wherever that peon is.
-func (r registration) recognise(command string) (binary, event string) {
-	if quoted, forPowerShell := strings.CutPrefix(command, "& "); forPowerShell {
-		command = strings.ReplaceAll(quoted, "''", `'\''`)
-	}
-	words, _ := shellquote.Split(command)
-	if len(words) < 2 || words[1] != "hook" {
-		return "", ""
-	}
-	if name := path.Base(words[0]); filepath.FromSlash(words[0]) != r.binary && !strings.HasPrefix(strings.ToLower(name), "peon") {
-		return "", ""
-	}
-	if len(words) > 3 {
-		event = words[3]
-	}
-	return words[0], event
-}
-
-func (r registration) isOwn(command string) bool {
-	binary, _ := r.recognise(command)
-	return binary != ""
+func (r registration) wants(event string) bool {
+	return slices.ContainsFunc(r.hooks, func(h hook) bool { return h.event == event })
 }
 
 // missing says which of the events that alerts depend on are not among those registered.
@@ -91,13 +75,6 @@ func (r registration) missing(registered []string) string {
 		}
 	}
 	return ""
-}
-
-// isPeonPing reports whether text runs one of peon-ping's scripts.
-func isPeonPing(text string) bool {
-	text = strings.NewReplacer(`\\`, "/", `\`, "/").Replace(text)
-	return containsAny(text, "/peon.sh", "/peon.ps1", "/hook-handle-use.", "/hook-handle-rename.") ||
-		containsAny(text, "peon-ping", "openpeon", "PEON_DIR") && containsAny(text, "/adapters/", "/remote-hook.sh")
 }
 
 func containsAny(text string, parts ...string) bool {

@@ -2,13 +2,12 @@ package install
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"peon/internal/disk"
@@ -17,6 +16,7 @@ import (
 const (
 	recordsFolder = "registrations"
 	backupSuffix  = ".peon-backup"
+	editedSuffix  = ".peon-edited"
 )
 
 // A format is one way that agents keep hooks in a file. Throughout, nil text means that there is no file.
@@ -26,14 +26,6 @@ type format interface {
 	add(text []byte, r registration) ([]byte, error)
 	// remove undoes add in a file that has been edited since. original is the file as it was before add.
 	remove(text, original []byte, r registration) ([]byte, error)
-}
-
-// A finding is what a file holds.
-type finding struct {
-	binary   string // the peon that is registered, if any
-	peonPing bool
-	setAside bool // peon has turned some of its lines into comments
-	problem  string
 }
 
 // A target is one file of one agent, and what is to be registered in it.
@@ -62,6 +54,9 @@ type change struct {
 	record        record
 	undoes        bool
 	movesPeonPing bool
+	notes         []string
+	// edited says that the user has changed a file that is peon's from its first line to its last.
+	edited bool
 }
 
 func (c change) changes() bool { return !same(c.current, c.next) }
@@ -98,21 +93,62 @@ func (t target) planInstall() (change, error) {
 	if err != nil || t.role == inherited && !found.peonPing && found.binary == "" {
 		return c, err
 	}
-	c.movesPeonPing = found.peonPing
-	c.next, err = t.format.add(current, t.registration)
+	c.spelling, c.movesPeonPing = found.spelling, found.peonPing
+	c.next, err = t.format.add(current, c.registration)
 	if err != nil || !c.changes() {
+		return c, err
+	}
+	after, err := c.examineNext()
+	if err != nil {
 		return c, err
 	}
 	c.record, err = disk.Load[record](t.recordPath)
 	if err != nil {
 		return c, err
 	}
+	c.edited = c.wasEdited(found)
+	c.notes = slices.Concat(c.ownNotes(), found.installNotes, displaced(found, after))
 	c.record.Original, err = t.withoutPeon(current, found, c.record)
 	if err != nil {
 		return c, err
 	}
 	c.record.Path, c.record.Written, c.record.Mode = t.path, digest(c.next), disk.Mode(t.path, 0o644)
 	return c, nil
+}
+
+// examineNext reads the file as it is about to be, so that an edit never breaks it.
+func (c change) examineNext() (finding, error) {
+	if c.next == nil {
+		return finding{}, nil
+	}
+	after, err := c.format.examine(c.next, c.registration)
+	if err != nil {
+		return after, fmt.Errorf("it is laid out in a way that peon's edit would break (%w); change it by hand", err)
+	}
+	return after, nil
+}
+
+func (c change) wasEdited(found finding) bool {
+	return c.isWholeFile() && found.binary != "" && c.record.Path != "" && c.record.Written != digest(c.current)
+}
+
+func (c change) ownNotes() (notes []string) {
+	if c.movesPeonPing && c.role != companion {
+		notes = append(notes, fmt.Sprintf(`peon-ping is taken out of %s; "peon uninstall" puts it back.`, c.path))
+	}
+	if c.edited {
+		notes = append(notes, fmt.Sprintf("%s had been edited; that version is now %s.", c.path, c.path+editedSuffix))
+	}
+	return notes
+}
+
+// isWholeFile reports whether the file is one tool's alone, and not settings that hooks are added to.
+func (t target) isWholeFile() bool {
+	switch t.format.(type) {
+	case ownFile, ompManifest, peonPingFile:
+		return true
+	}
+	return false
 }
 
 func (t target) planUninstall() (change, error) {
@@ -129,10 +165,12 @@ func (t target) planUninstall() (change, error) {
 		return c, err
 	}
 	c.next, err = t.withoutPeon(current, found, c.record)
-	if err != nil || c.next == nil {
+	if err != nil {
 		return c, err
 	}
-	restored, err := t.format.examine(c.next, t.registration)
+	restored, err := c.examineNext()
+	c.edited = c.wasEdited(found)
+	c.notes = slices.Concat(c.ownNotes(), restored.uninstallNotes, displaced(found, restored))
 	c.movesPeonPing = restored.peonPing && !found.peonPing
 	return c, err
 }
@@ -156,71 +194,4 @@ func (t target) withoutPeon(current []byte, found finding, kept record) (text []
 		return current, nil
 	}
 	return t.format.remove(current, kept.Original, t.registration)
-}
-
-func (c change) apply() error {
-	switch {
-	case c.undoes:
-		return c.undo()
-	case !c.changes():
-		return nil
-	}
-	// A package manager may have linked one of peon-ping's files here. The link goes, and what it points to stays.
-	link, _ := os.Readlink(c.path)
-	switch c.format.(type) {
-	case ownFile, peonPingFile:
-		if link != "" {
-			c.record.Link = link
-		}
-	}
-	for folder := filepath.Dir(c.path); !disk.Exists(folder) && folder != filepath.Dir(folder); folder = filepath.Dir(folder) {
-		c.record.Folders = append(c.record.Folders, folder)
-	}
-	if err := disk.Save(c.recordPath, c.record); err != nil {
-		return err
-	}
-	if c.backupPath != "" && c.record.Original != nil {
-		if err := disk.Write(c.backupPath, c.record.Original, c.record.Mode); err != nil {
-			return err
-		}
-	}
-	if c.next == nil || c.record.Link != "" {
-		if err := os.Remove(c.path); err != nil || c.next == nil {
-			return err
-		}
-	}
-	return disk.Write(c.path, c.next, c.record.Mode)
-}
-
-func (c change) undo() (err error) {
-	switch {
-	case !c.changes():
-	case c.record.Link != "":
-		os.Remove(c.path)
-		err = os.Symlink(c.record.Link, c.path)
-	case c.next == nil:
-		err = os.Remove(disk.Resolve(c.path))
-	default:
-		err = disk.Write(c.path, c.next, disk.Mode(c.path, cmp.Or(c.record.Mode, disk.Private)))
-	}
-	if err != nil {
-		return err
-	}
-	// A backup stays unless the file is back to it.
-	if backup, _ := readIfThere(c.backupPath); backup != nil && same(backup, c.next) {
-		os.Remove(c.backupPath)
-	}
-	os.Remove(c.recordPath)
-	return nil
-}
-
-// removeFolders removes those that were made for files that are now gone, unless they have come into other use.
-func removeFolders(changes []change) {
-	for _, c := range slices.Backward(changes) {
-		for _, folder := range c.record.Folders {
-			if c.undoes {
-				os.Remove(folder)
-			}
-		}
-	}
 }

@@ -1,235 +1,116 @@
 package install
 
 import (
+	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-	"github.com/tidwall/gjson"
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
 )
 
-// A table is a TOML header and its settings. The first table of a file has no header.
+// A tomlFile is a valid TOML file, with the lines that each of its parts takes.
+type tomlFile struct {
+	*lineFile
+	values object
+	tables []table // the first has no header
+}
+
 type table struct {
 	span
-	header   string
-	settings map[string]span
+	name     []string
+	settings []setting
 }
 
-// tables finds a TOML file's structure. It follows strings and brackets only to know where a value ends.
-func (f *lineFile) tables() ([]table, error) {
-	tables := []table{{settings: map[string]span{}}}
-	var open openValue
-	key := ""
-	for i, line := range f.lines {
-		current := &tables[len(tables)-1]
-		line = strings.TrimSpace(line)
-		switch {
-		case open != openValue{}:
-			current.settings[key] = span{current.settings[key].from, i + 1}
-		case isBlankOrComment(line):
+type setting struct {
+	span
+	key []string
+}
+
+func parseTOML(text []byte) (tomlFile, error) {
+	f := tomlFile{lineFile: splitLines(text), tables: []table{{}}}
+	body := f.body()
+	err := toml.Unmarshal(body, &f.values)
+	if wrong, located := errors.AsType[*toml.DecodeError](err); located {
+		line, _ := wrong.Position()
+		return f, fmt.Errorf("line %d: %s", line, strings.TrimPrefix(err.Error(), "toml: "))
+	}
+	if err != nil {
+		return f, err
+	}
+	var line, counted int
+	lineAt := func(offset uint32) int { // offsets only grow
+		line, counted = line+bytes.Count(body[counted:offset], []byte("\n")), int(offset)
+		return line
+	}
+	var parser unstable.Parser
+	for parser.Reset(body); parser.NextExpression(); {
+		node := parser.Expression()
+		var key []string
+		var first int
+		for part := node.Key(); part.Next(); {
+			key, first = append(key, string(part.Node().Data)), lineAt(part.Node().Raw.Offset)
+		}
+		if node.Kind != unstable.KeyValue {
+			f.tables = append(f.tables, table{span: span{first, first + 1}, name: key})
 			continue
-		case line[0] == '[':
-			tables = append(tables, table{span{i, i + 1}, line[:strings.LastIndexByte(line, ']')+1], map[string]span{}})
-			continue
-		default:
-			name, _, _ := strings.Cut(line, "=")
-			key = strings.Trim(name, " \t\"'")
-			current.settings[key] = span{i, i + 1}
 		}
-		current.to = i + 1
-		open.follow(line)
+		current := &f.tables[len(f.tables)-1]
+		current.to = lineAt(node.Raw.Offset+node.Raw.Length) + 1
+		current.settings = append(current.settings, setting{span{first, current.to}, key})
 	}
-	if open != (openValue{}) {
-		return nil, errors.New("the value of " + key + " never ends; mend the file and try again")
-	}
-	return tables, nil
+	return f, parser.Error()
 }
 
-// An openValue is what must still be closed at the end of a line.
-type openValue struct {
-	quote    string
-	brackets int
+// setting finds one of the table's own keys. One that is not there takes no lines.
+func (t table) setting(key string) setting {
+	if i := slices.IndexFunc(t.settings, func(s setting) bool { return slices.Equal(s.key, []string{key}) }); i >= 0 {
+		return t.settings[i]
+	}
+	return setting{}
 }
 
-func (o *openValue) follow(line string) {
-	for i := 0; i < len(line); i++ {
-		switch c := line[i]; {
-		case o.quote != "" && strings.HasPrefix(line[i:], o.quote):
-			i, o.quote = i+len(o.quote)-1, ""
-		case o.quote != "":
-			if c == '\\' && o.quote[0] == '"' {
-				i++
-			}
-		case c == '#':
-			return
-		case c == '"' || c == '\'':
-			o.quote = string(c)
-			if strings.HasPrefix(line[i:], strings.Repeat(o.quote, 3)) {
-				i, o.quote = i+2, line[i:i+3]
-			}
-		case c == '[' || c == '{':
-			o.brackets++
-		case c == ']' || c == '}':
-			o.brackets--
+// decode reads whole tables or settings, as if they were all of the file.
+func (f tomlFile) decode(s span) (values object) {
+	_ = toml.Unmarshal([]byte(strings.Join(f.lines[s.from:s.to], "")), &values) // the file is valid
+	return values
+}
+
+// commandsIn lists each text under a key named "command", at any depth.
+func commandsIn(value any) (commands []string) {
+	switch value := value.(type) {
+	case object:
+		if command, isText := value["command"].(string); isText {
+			return []string{command}
+		}
+		for _, member := range value {
+			commands = append(commands, commandsIn(member)...)
+		}
+	case []any:
+		for _, item := range value {
+			commands = append(commands, commandsIn(item)...)
 		}
 	}
+	return commands
 }
 
-func (f *lineFile) value(t table, key string) string {
-	_, value, _ := strings.Cut(f.text(t.settings[key]), "=")
-	return strings.TrimSpace(value)
+// at follows keys down through decoded tables. It returns nil if they lead nowhere.
+func at(value any, keys ...string) any {
+	for _, key := range keys {
+		members, _ := value.(object)
+		value = members[key]
+	}
+	return value
 }
 
-// kimiHooks is Kimi's config.toml, with a [[hooks]] table for each event.
-type kimiHooks struct{}
-
-func (kimiHooks) examine(text []byte, r registration) (found finding, err error) {
-	f := splitLines(text)
-	tables, err := f.tables()
-	var events []string
-	for _, t := range tables {
-		if t.header == "[[hooks]]" {
-			events = append(events, found.note(unquote(f.value(t, "command")), r))
-		}
-	}
-	found.problem = r.missing(events)
-	return found, err
+func listAt(value any, keys ...string) []any {
+	list, _ := at(value, keys...).([]any)
+	return list
 }
 
-func (k kimiHooks) add(text []byte, r registration) ([]byte, error) {
-	f := splitLines(text)
-	tables, err := f.tables()
-	if err != nil {
-		return nil, err
-	}
-	if inline := f.value(tables[0], "hooks"); inline != "" && !strings.HasPrefix(strings.Join(strings.Fields(inline), ""), "[]") {
-		return nil, errors.New("its hooks are an inline list; write them as [[hooks]] tables and try again")
-	}
-	f.setAside(tables[0].settings["hooks"])
-	var own, wanted []string
-	for _, t := range tables {
-		if command := unquote(f.value(t, "command")); t.header == "[[hooks]]" && r.isOwn(command) {
-			own = append(own, command)
-		} else if t.header == "[[hooks]]" && isPeonPing(command) {
-			f.setAside(t.span)
-		}
-	}
-	for _, h := range r.hooks {
-		wanted = append(wanted, r.command(h.event))
-	}
-	if !slices.Equal(own, wanted) {
-		k.deleteOwn(f, tables, r)
-		for _, h := range r.hooks {
-			f.append("", "[[hooks]]", "event = "+literal(h.event), "command = "+literal(r.command(h.event)), "timeout = 10")
-		}
-	}
-	return f.bytes(), nil
-}
-
-func (kimiHooks) deleteOwn(f *lineFile, tables []table, r registration) (othersRemain bool) {
-	for _, t := range slices.Backward(tables) {
-		switch {
-		case t.header != "[[hooks]]":
-		case r.isOwn(unquote(f.value(t, "command"))):
-			if t.from > 0 && strings.TrimSpace(f.lines[t.from-1]) == "" {
-				t.from--
-			}
-			f.replace(t.span)
-		default:
-			othersRemain = true
-		}
-	}
-	return othersRemain
-}
-
-func (k kimiHooks) remove(text, original []byte, r registration) ([]byte, error) {
-	f := splitLines(text)
-	tables, err := f.tables()
-	othersRemain := k.deleteOwn(f, tables, r)
-	// An empty inline list cannot stand beside tables that were added since.
-	f.bringBack(func(line string) bool { return !othersRemain || !strings.HasPrefix(line, "hooks") })
-	return f.result(original), err
-}
-
-// codexConfig is Codex's config.toml. peon's hooks are not in it, but peon-ping's may be: as tables, or as the older
-// notify setting. That one needs no trust, so peon takes it over and alerts go on without a gap.
-type codexConfig struct{}
-
-func (codexConfig) notify(f *lineFile, top table) string {
-	value := f.value(top, "notify")
-	if isPeonPing(value) {
-		return value
-	}
-	var words []string
-	for _, word := range gjson.Parse(value).Array() {
-		words = append(words, word.Str)
-	}
-	return shellquote.Join(words...)
-}
-
-func (c codexConfig) examine(text []byte, r registration) (found finding, err error) {
-	f := splitLines(text)
-	tables, err := f.tables()
-	if err != nil {
-		return found, err
-	}
-	found.note(c.notify(f, tables[0]), r)
-	found.peonPing = found.peonPing || slices.ContainsFunc(tables, func(t table) bool { return c.runsPeonPing(f, t) })
-	found.setAside = strings.Contains(string(text), setAside)
-	return found, nil
-}
-
-func (codexConfig) runsPeonPing(f *lineFile, t table) bool {
-	return strings.HasPrefix(t.header, "[[hooks.") && isPeonPing(f.text(t.span))
-}
-
-func (c codexConfig) add(text []byte, r registration) ([]byte, error) {
-	f := splitLines(text)
-	tables, err := f.tables()
-	if err != nil {
-		return nil, err
-	}
-	// A group's commands are the tables after it, and it goes only if they all do.
-	commands, replaced := 0, 0
-	for _, t := range slices.Backward(tables) {
-		isCommand, theirs := strings.HasSuffix(t.header, ".hooks]]"), c.runsPeonPing(f, t)
-		if theirs || !isCommand && commands > 0 && replaced == commands && strings.HasPrefix(t.header, "[[hooks.") {
-			f.setAside(t.span)
-		}
-		commands++
-		if theirs {
-			replaced++
-		}
-		if !isCommand {
-			commands, replaced = 0, 0
-		}
-	}
-	setting, own := tables[0].settings["notify"], "notify = "+literal([]string{r.binary, "hook", r.agent})
-	switch command := c.notify(f, tables[0]); {
-	case isPeonPing(command):
-		f.setAside(setting)
-		f.replace(span{setting.to, setting.to}, own)
-	case r.isOwn(command) && c.tookOver(f, setting):
-		f.replace(setting, own)
-	}
-	return f.bytes(), nil
-}
-
-// tookOver tells the notify setting that peon wrote from one that the user did.
-func (codexConfig) tookOver(f *lineFile, setting span) bool {
-	return setting.from > 0 && strings.HasPrefix(f.lines[setting.from-1], setAside)
-}
-
-func (c codexConfig) remove(text, _ []byte, _ registration) ([]byte, error) {
-	f := splitLines(text)
-	tables, err := f.tables()
-	if err != nil {
-		return nil, err
-	}
-	if setting := tables[0].settings["notify"]; c.tookOver(f, setting) {
-		f.replace(setting)
-	}
-	f.bringBack(func(string) bool { return true })
-	return f.bytes(), nil
+func textAt(value any, keys ...string) string {
+	text, _ := at(value, keys...).(string)
+	return text
 }

@@ -2,148 +2,129 @@ package install
 
 import (
 	"errors"
-	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
 )
 
-// rovoHooks is Rovo Dev's config.yml, where eventHooks.events lists a name and commands for each event.
-type rovoHooks struct{}
-
-func indentOf(line string) int { return len(line) - len(strings.TrimLeft(line, " ")) }
-
-// member finds a key among lines of YAML. It returns the key's line and those that belong to it, and any value
-// written on its line.
-func (f *lineFile) member(within span, key string) (s span, inline string, found bool) {
-	depth := -1
-	for i := within.from; i < within.to; i++ {
-		line := f.lines[i]
-		if isBlankOrComment(line) {
-			continue
-		}
-		if depth < 0 {
-			depth = indentOf(line)
-		}
-		value, isKey := strings.CutPrefix(strings.TrimSpace(line), key+":")
-		switch {
-		case found && (indentOf(line) < depth || indentOf(line) == depth && line[depth] != '-'):
-			return f.trimmed(span{s.from, i}), inline, true
-		case !found && isKey && indentOf(line) == depth:
-			inline, _, _ = strings.Cut(value, " #")
-			s, inline, found = span{i, within.to}, strings.TrimSpace(inline), true
-		}
-	}
-	return f.trimmed(s), inline, found
+// A yamlFile is a valid YAML file.
+type yamlFile struct {
+	*lineFile
+	root yamlPart
 }
 
-// An item is one entry of the list of events, with its command lines by line number.
-type item struct {
+// A yamlPart is a value, with the lines that it and its key or dash take. One that is not there has no node.
+type yamlPart struct {
 	span
-	commands map[int]string
+	node   *yaml.Node
+	indent string // of its key or dash
+	inline bool   // it is inside brackets, braces or an alias, and so has no lines of its own
 }
 
-func (rovoHooks) items(f *lineFile) (items []item) {
-	section, _, _ := f.member(span{0, len(f.lines)}, "eventHooks")
-	list, _, _ := f.member(span{section.from + 1, section.to}, "events")
-	for i := list.from + 1; i < list.to; i++ {
-		line := f.lines[i]
-		if isBlankOrComment(line) {
-			continue
-		}
-		if len(items) == 0 || indentOf(line) <= indentOf(f.lines[items[0].from]) {
-			items = append(items, item{span{from: i}, map[int]string{}})
-		}
-		current := &items[len(items)-1]
-		current.to = i + 1
-		if command, ok := strings.CutPrefix(strings.TrimLeft(line, " -"), "command:"); ok {
-			current.commands[i] = unquote(command)
+func parseYAML(text []byte) (yamlFile, error) {
+	f := yamlFile{lineFile: splitLines(text)}
+	f.root.to = len(f.lines)
+	var document yaml.Node
+	if err := yaml.Unmarshal(f.body(), &document); err != nil {
+		return f, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if len(document.Content) == 0 {
+		return f, nil
+	}
+	f.root.node = document.Content[0]
+	for i := len(f.lines) - 1; i >= f.root.node.Line; i-- {
+		if oneOf(strings.TrimRight(f.lines[i], " \r\n"), "---", "...") {
+			f.root.to = i
 		}
 	}
+	return f, nil
+}
+
+// isEmpty reports whether the value is missing, null, [] or {}.
+func (p yamlPart) isEmpty() bool {
+	return p.node == nil || p.node.Tag == "!!null" || len(p.node.Content) == 0 && p.node.Style&yaml.FlowStyle != 0
+}
+
+// isBlock reports whether each of the value's members or items has lines of its own.
+func (p yamlPart) isBlock() bool {
+	return !p.inline && p.node != nil && len(p.node.Content) > 0 && p.node.Style&yaml.FlowStyle == 0
+}
+
+// parts returns a mapping's members with their keys, or a list's items. The parser tells only where each starts, so it
+// ends where the next does, less the comments that lead up to that.
+func (f yamlFile) parts(of yamlPart, kind yaml.Kind) (keys []string, parts []yamlPart) {
+	node := of.node
+	if node != nil && node.Alias != nil {
+		node = node.Alias
+	}
+	if node == nil || node.Kind != kind {
+		return nil, nil
+	}
+	for i := 0; i < len(node.Content); i++ {
+		first := node.Content[i]
+		if kind == yaml.MappingNode {
+			keys, i = append(keys, first.Value), i+1
+		}
+		part := yamlPart{span: of.span, node: node.Content[i], inline: !of.isBlock()}
+		if !part.inline {
+			part.from = min(first.Line, of.to) - 1
+			for kind == yaml.SequenceNode && part.from > 0 && !strings.HasPrefix(strings.TrimSpace(f.lines[part.from]), "-") {
+				part.from--
+			}
+			part.indent = indentOf(f.lines[part.from])
+		}
+		parts = append(parts, part)
+	}
+	for i := range parts {
+		if i+1 < len(parts) && of.isBlock() {
+			parts[i].to = parts[i+1].from
+		}
+		parts[i].span = f.trimmed(parts[i])
+	}
+	return keys, parts
+}
+
+// trimmed keeps a last line that starts with # and is indented deeper, since that may be part of a text.
+func (f yamlFile) trimmed(p yamlPart) span {
+	for p.to > p.from+1 && isBlankOrComment(f.lines[p.to-1]) {
+		if last := f.lines[p.to-1]; strings.TrimSpace(last) != "" && len(indentOf(last)) > len(p.indent) {
+			break
+		}
+		p.to--
+	}
+	return p.span
+}
+
+func (f yamlFile) member(of yamlPart, key string) yamlPart {
+	keys, members := f.parts(of, yaml.MappingNode)
+	for i := range keys {
+		if keys[i] == key {
+			return members[i]
+		}
+	}
+	return yamlPart{}
+}
+
+func (f yamlFile) items(of yamlPart) []yamlPart {
+	_, items := f.parts(of, yaml.SequenceNode)
 	return items
 }
 
-// each calls edit, from the end of the file, on every matching command, or on its whole item if it has no other.
-func (y rovoHooks) each(f *lineFile, matches func(command string) bool, edit func(span)) {
-	for _, entry := range slices.Backward(y.items(f)) {
-		for i := entry.to - 1; i >= entry.from; i-- {
-			if !matches(entry.commands[i]) {
-				continue
-			}
-			delete(entry.commands, i)
-			if len(entry.commands) == 0 {
-				edit(entry.span)
-				break
-			}
-			edit(span{i, i + 1})
-			entry.to = i
-		}
+func (f yamlFile) textOf(of yamlPart, key string) (text string) {
+	if node := f.member(of, key).node; node != nil {
+		_ = node.Decode(&text)
 	}
+	return text
 }
 
-func (y rovoHooks) examine(text []byte, r registration) (found finding, _ error) {
-	var events []string
-	for _, entry := range y.items(splitLines(text)) {
-		for _, command := range entry.commands {
-			events = append(events, found.note(command, r))
-		}
+// clear takes the [], {} or null off a key's line, so that lines can follow it.
+func (f yamlFile) clear(p yamlPart) {
+	if p.node.Kind == yaml.ScalarNode && p.node.Value == "" {
+		return
 	}
-	found.problem = r.missing(events)
-	return found, nil
+	line := []rune(f.lines[p.node.Line-1])
+	before, rest := string(line[:p.node.Column-1]), string(line[p.node.Column-1:])
+	f.lines[p.node.Line-1] = strings.TrimRight(before, " ") + strings.TrimPrefix(rest, strings.TrimRight(rest[:strings.IndexAny(rest+"#", "#\r\n")], " "))
 }
 
-func (y rovoHooks) add(text []byte, r registration) ([]byte, error) {
-	if found, _ := y.examine(text, r); found.binary == r.binary && found.problem == "" && !found.peonPing {
-		return text, nil
-	}
-	f := splitLines(text)
-	y.each(f, r.isOwn, func(s span) { f.replace(s) })
-	section, err := y.open(f, span{0, len(f.lines)}, "eventHooks", "")
-	if err != nil {
-		return nil, err
-	}
-	indent := "  "
-	if first := f.text(span{section.from + 1, section.to}); first != "" {
-		indent = first[:indentOf(first)]
-	}
-	list, err := y.open(f, span{section.from + 1, section.to}, "events", indent)
-	if err != nil {
-		return nil, err
-	}
-	indent += "  "
-	if list.to > list.from+1 {
-		first := f.text(span{list.from + 1, list.to})
-		indent = first[:indentOf(first)]
-	}
-	var lines []string
-	for _, h := range r.hooks {
-		lines = append(lines, indent+"- name: "+h.event, indent+"  commands:", indent+"    - command: "+literal(r.command(h.event)))
-	}
-	f.replace(span{list.to, list.to}, lines...)
-	y.each(f, isPeonPing, f.setAside)
-	return f.bytes(), nil
-}
-
-// open returns a key that lines can be added under, after adding it or clearing its empty value if need be.
-func (rovoHooks) open(f *lineFile, within span, key, indent string) (span, error) {
-	s, inline, found := f.member(within, key)
-	switch {
-	case !found:
-		f.replace(span{within.to, within.to}, indent+key+":")
-		return span{within.to, within.to + 1}, nil
-	case oneOf(inline, "[]", "{}", "null", "~"):
-		f.lines[s.from] = strings.Replace(f.lines[s.from], " "+inline, "", 1)
-	case inline != "":
-		return s, errors.New(key + " is written on one line; write it as a block and try again")
-	}
-	return s, nil
-}
-
-func (y rovoHooks) remove(text, original []byte, r registration) ([]byte, error) {
-	f := splitLines(text)
-	y.each(f, r.isOwn, func(s span) { f.replace(s) })
-	f.bringBack(func(string) bool { return true })
-	section, _, _ := f.member(span{0, len(f.lines)}, "eventHooks")
-	if list, inline, found := f.member(span{section.from + 1, section.to}, "events"); found && inline == "" && list.to == list.from+1 {
-		f.lines[list.from] = strings.Replace(f.lines[list.from], "events:", "events: []", 1)
-	}
-	return f.result(original), nil
-}
+func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " "))] }

@@ -1,0 +1,54 @@
+package doctor
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/peonping"
+	"peon/remote"
+	"peon/remote/agents"
+)
+
+func (w *walk) checkHooks(ctx context.Context, rules config.Rules) {
+	origin, _ := remote.ReadStatus(ctx, w.paths)
+	dir, _ := os.Getwd()
+	present := slices.DeleteFunc(agents.Inspect(agents.Setup{Paths: w.paths, Dir: dir}), func(s agents.Status) bool { return !s.Present })
+	if len(present) == 0 {
+		w.note("hooks", `no agent's config folder is on this machine; after installing an agent, run "peon install"`)
+	}
+	for _, agent := range present {
+		label, fired := event.AgentLabel(agent.Agent), "has not fired yet"
+		if at, ok := origin.Fired[agent.Agent]; ok {
+			fired = "last fired " + event.Span(time.Since(at)) + " ago"
+		}
+		switch {
+		case !rules.AgentOn(agent.Agent):
+			w.note("hooks", "%s is switched off in the config", label)
+		case agent.Problem != "":
+			w.broken("hooks", label+": "+agent.Problem, "")
+		case !agent.Registered:
+			w.broken("hooks", label+" is not registered", "run: peon install")
+		case agent.Trust == "untrusted":
+			w.broken("hooks", label+" is registered but untrusted, so it skips the hooks; "+fired, `start it and choose "Trust all and continue"`)
+		default:
+			w.fine("hooks", "%s is %s; %s", label, event.Join(" and ", "registered", agent.Trust), fired)
+		}
+		for rival := range strings.Lines(agent.Rivals) {
+			w.note("hooks", "%s: %s", label, rival)
+		}
+	}
+	for _, leftover := range peonping.Leftovers(w.paths) {
+		w.note("peon-ping", "%s", leftover)
+	}
+	if reason := agents.Disabled(os.Getenv); reason != "" {
+		w.note("hooks", "agents started from this shell are silent: %s", reason)
+	}
+	if agents.Muted(w.paths.Home) {
+		w.note("hooks", "this machine is muted by ~/.claude/hooks/claude-notifier-muted")
+	}
+}
