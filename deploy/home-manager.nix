@@ -57,6 +57,8 @@ in
       Unit.Description = "peon relay";
       Service = {
         ExecStart = lib.escapeShellArgs relay;
+        # The relay then asks systemd for the display, which comes up after it.
+        Environment = [ "PEON_UNDER_SYSTEMD=1" ];
         Restart = "on-failure";
         RestartSec = 5;
       };
@@ -69,6 +71,9 @@ in
         ProgramArguments = relay;
         RunAtLoad = true;
         KeepAlive.SuccessfulExit = false;
+        # launchd otherwise throttles the relay's CPU and I/O, which delays sound.
+        ProcessType = "Interactive";
+        LimitLoadToSessionType = "Aqua";
       };
     };
   };

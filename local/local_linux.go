@@ -99,7 +99,14 @@ func (linux) open(ctx context.Context, address string) error {
 
 func (linux) login(home string, relay launch) []loginFile {
 	dir := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
-	return linuxLogin(dir, relay, disk.Exists("/run/systemd/system"))
+	systemd := disk.Exists("/run/systemd/system")
+	files := linuxLogin(dir, relay, systemd)
+	if _, isWSL := windowsBehind(); !systemd && (isWSL || os.Getenv("WSL_DISTRO_NAME") != "") {
+		for i := range files {
+			files[i].unused = true // no desktop session reads an autostart entry there
+		}
+	}
+	return files
 }
 
 // windowsBehind finds PowerShell from WSL. A container on Docker Desktop has the same kernel, but no PowerShell.

@@ -40,8 +40,15 @@ func InstallService(_ context.Context, paths config.Paths, command []string) (wh
 	case strings.ContainsFunc(strings.Join(slices.Concat(command, relay.Env), ""), unicode.IsControl):
 		return "", errors.New("a path or variable holds a control character, which a service cannot carry")
 	}
-	return installFiles(here().login(paths.Home, relay))
+	files := here().login(paths.Home, relay)
+	if !slices.ContainsFunc(files, loginFile.isUsed) {
+		return "", errors.New("WSL has no login, and without systemd nothing there would start the relay. The first hook starts it anyway; " +
+			"for a service, set systemd=true under [boot] in /etc/wsl.conf, or run the relay on Windows")
+	}
+	return installFiles(files)
 }
+
+func (f loginFile) isUsed() bool { return !f.unused }
 
 func installFiles(files []loginFile) (where string, err error) {
 	for _, file := range files {
@@ -54,7 +61,7 @@ func installFiles(files []loginFile) (where string, err error) {
 			}
 		default:
 			// Private, because a proxy's address may hold a password.
-			if err = disk.Write(file.path, []byte(file.content), disk.Private); where == "" {
+			if err = disk.Rewrite(file.path, []byte(file.content), disk.Private); where == "" {
 				where = file.path
 			}
 		}
@@ -77,7 +84,7 @@ func UninstallService(_ context.Context, paths config.Paths) (removed bool, err 
 // ServiceInstalled reports whether the relay is set to start at login.
 func ServiceInstalled(paths config.Paths) bool {
 	files := loginFiles(paths)
-	return len(files) > 0 && !slices.ContainsFunc(files, func(file loginFile) bool { return !file.unused && !disk.Exists(file.path) })
+	return slices.ContainsFunc(files, loginFile.isUsed) && !slices.ContainsFunc(files, func(file loginFile) bool { return !file.unused && !disk.Exists(file.path) })
 }
 
 func loginFiles(paths config.Paths) []loginFile {
@@ -101,6 +108,7 @@ func carriedEnvironment(paths config.Paths) (variables []string) {
 	}
 	for _, name := range []string{
 		"PATH", "CLAUDE_CONFIG_DIR", "CLAUDE_PEON_DIR", "XDG_STATE_HOME", "SOUNDS_BASE", "PEON_PIPER_MODEL", "PULSE_SERVER",
+		"WSL_DISTRO_NAME", // without it, wslpath cannot name an icon for Windows
 		"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy",
 	} {
 		if value := os.Getenv(name); value != "" {

@@ -61,3 +61,21 @@ func TestAnAutostartEntryRunsItsCommand(t *testing.T) {
 		return string(got) == text+"|"+text
 	})
 }
+
+func TestInsideWSLOnlySystemdCanStartTheRelay(t *testing.T) {
+	rig.NeedIsolation(t) // for a /run of its own
+	t.Setenv("WSL_DISTRO_NAME", "Ubuntu")
+	paths := config.Under(rig.Dir(t))
+	paths.Home = rig.Dir(t)
+	_, err := InstallService(t.Context(), paths, []string{"/bin/peon", "relay"})
+	failsWith(t, err, "WSL", "systemd=true")
+	if left, _ := os.ReadDir(paths.Home); len(left) > 0 || ServiceInstalled(paths) {
+		t.Errorf("it counts as installed, with %v", left)
+	}
+
+	rig.Check(t, os.MkdirAll("/run/systemd/system", 0o755))
+	defer os.RemoveAll("/run/systemd")
+	unit, err := InstallService(t.Context(), paths, []string{"/bin/peon", "relay"})
+	rig.Check(t, err)
+	rig.Contains(t, rig.ReadFile(t, unit), `"WSL_DISTRO_NAME=Ubuntu"`)
+}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/godbus/dbus/v5"
+
+	"peon/internal/surroundings"
 )
 
 func (linux) idle(ctx context.Context) (idle time.Duration, locked bool, err error) {
@@ -82,9 +84,9 @@ func (linux) doNotDisturb(ctx context.Context) (bool, error) {
 	return false, errors.New("this desktop does not tell whether Do Not Disturb is on")
 }
 
-// joinSession finds the display for a relay that systemd started, which it does before the desktop is up.
+// joinSession finds the display for a relay that was started without one, as systemd does before the desktop is up.
 func joinSession(ctx context.Context) {
-	if os.Getenv(underSystemd) == "" {
+	if os.Getenv(underSystemd) == "" && !surroundings.DisplayIsBorrowed() {
 		return
 	}
 	conn, err := dialSessionBus(ctx)
@@ -97,7 +99,13 @@ func joinSession(ctx context.Context) {
 	if !busProperty(systemd, "/org/freedesktop/systemd1", systemd+".Manager", "Environment").ask(ctx, conn, &variables) {
 		return
 	}
-	for _, name := range []string{"DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "SWAYSOCK", "HYPRLAND_INSTANCE_SIGNATURE", "XDG_CURRENT_DESKTOP"} {
+	namesDisplay := func(v string) bool {
+		return strings.HasPrefix(v, "DISPLAY=") || strings.HasPrefix(v, "WAYLAND_DISPLAY=")
+	}
+	if !slices.ContainsFunc(variables, namesDisplay) {
+		return // this desktop does not tell systemd, so the display that the relay has is the best known
+	}
+	for _, name := range surroundings.DisplayNames() {
 		if i := slices.IndexFunc(variables, func(v string) bool { return strings.HasPrefix(v, name+"=") }); i >= 0 {
 			_ = os.Setenv(name, variables[i][len(name)+1:])
 		} else {

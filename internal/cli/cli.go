@@ -24,7 +24,7 @@ func Main(args []string) int {
 		return 0
 	}
 	app := newApp()
-	err := app.RunContext(context.Background(), flagsFirst(app, args))
+	err := app.RunContext(context.Background(), flagsFirst(app, fromWindowsForm(app, args)))
 	if code, quiet := errors.AsType[exitCode](err); quiet {
 		return int(code)
 	}

@@ -20,6 +20,10 @@ import (
 func internalCommands() []*cli.Command {
 	return []*cli.Command{
 		{Name: remote.WakeCommand, Hidden: true, Action: anywhere(func(u user) error {
+			u, err := u.asRelay(true)
+			if err != nil {
+				return err
+			}
 			ctx, cancel := interruptible(u.Context)
 			defer cancel()
 			return relay.Wake(ctx, u.paths)

@@ -1,9 +1,9 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,6 +11,7 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/logs"
+	"peon/internal/surroundings"
 	"peon/internal/trainer"
 	"peon/local"
 	"peon/relay"
@@ -31,7 +32,7 @@ func relayCommand() *cli.Command {
 			&cli.BoolFlag{Name: "status", Usage: "exit 0 if a relay is running, and 1 if not"},
 			&cli.BoolFlag{Name: "legacy", Usage: "also serve peon-ping's and claude-notifier's unauthenticated routes"},
 			&cli.BoolFlag{Name: "containers", Usage: "also listen and advertise on container bridges"},
-			&cli.BoolFlag{Name: "install-service", Usage: "start the relay at login, with these flags"},
+			&cli.BoolFlag{Name: "install-service", Usage: "run the relay as a service, now and at each login, with these flags"},
 			&cli.BoolFlag{Name: "uninstall-service", Usage: "no longer start it at login"},
 			&cli.StringFlag{Name: "peon-dir", Usage: "take config.json and packs from `DIR`, as CLAUDE_PEON_DIR does"},
 		},
@@ -66,7 +67,33 @@ func runRelay(u user) error {
 	return run(u, at)
 }
 
-func serveRelay(u user, at config.Listen) error {
+// rememberSurroundings is for a relay that the user starts, unless with another folder for just this once.
+func (u user) rememberSurroundings() error {
+	if u.IsSet("peon-dir") {
+		return nil
+	}
+	return surroundings.Remember(u.paths)
+}
+
+// asRelay returns the user with the settings and desktop that every relay of theirs has.
+func (u user) asRelay(woken bool) (_ user, err error) {
+	if err := surroundings.Adopt(u.paths, woken); err != nil {
+		u.warn("%v", err)
+	}
+	u.paths, err = config.Locate()
+	return u, err
+}
+
+func serveRelay(u user, at config.Listen) (err error) {
+	if isTerminal(os.Stdin) {
+		err = u.rememberSurroundings()
+	}
+	if err == nil {
+		u, err = u.asRelay(false)
+	}
+	if err != nil {
+		return err
+	}
 	ctx, cancel := interruptible(u.Context)
 	defer cancel()
 	_, running, err := u.relay().MakeWay(ctx, at, func(info relay.Info) bool { return !info.Woken })
@@ -87,12 +114,21 @@ func serveRelay(u user, at config.Listen) error {
 
 func startDaemon(u user, at config.Listen) error {
 	u.settings()
+	if err := u.rememberSurroundings(); err != nil {
+		return err
+	}
 	if !slices.ContainsFunc([]string{"port", "bind", "legacy", "containers"}, u.IsSet) {
 		role, _ := config.LoadRole(u.paths)
 		if info, err := u.relay().Info(u.ctx()); err == nil {
 			at = info.Listen // an upgrade, or no change at all
-		} else if last := relay.Flags(role.Listen); !slices.Equal(last, relay.Flags(at)) {
+		} else if last := relay.Flags(role.Listen); local.ServiceInstalled(u.paths) {
+			at = role.Listen
+		} else if !slices.Equal(last, relay.Flags(at)) {
 			u.warn(`the relay last ran with other flags; to have them again, run "peon relay --daemon %s"`, strings.Join(last, " "))
+		}
+		if info, started := u.resumeService(); started {
+			u.say("peon: the relay listens on %s (pid %d)", info.Address, info.PID)
+			return nil
 		}
 	}
 	info, wasRunning, err := u.relay().Daemon(u.ctx(), at)
@@ -122,30 +158,6 @@ func relayStatus(u user, _ config.Listen) error {
 		return exitCode(1)
 	} else if err == nil {
 		u.say("peon: the relay is running on %s (pid %d)", info.Address, info.PID)
-	}
-	return err
-}
-
-func installService(u user, at config.Listen) error {
-	binary, err := config.StableBinary()
-	if err != nil {
-		return err
-	}
-	where, err := local.InstallService(u.ctx(), u.paths, append([]string{binary, "relay"}, relay.Flags(at)...))
-	if err != nil {
-		return err
-	}
-	u.say("peon: the relay now starts at login (%s)", where)
-	_, _, err = u.relay().Daemon(u.ctx(), at)
-	return cmp.Or(err, relayStatus(u, at))
-}
-
-func uninstallService(u user, _ config.Listen) error {
-	removed, err := local.UninstallService(u.ctx(), u.paths)
-	if err == nil && removed {
-		u.say("peon: the relay no longer starts at login")
-	} else if err == nil {
-		u.say("peon: the relay was not set to start at login")
 	}
 	return err
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -58,6 +59,7 @@ func (u user) agentSetup() (s agents.Setup, err error) {
 	if u.paths.Home == "" {
 		return s, errors.New("the agents' settings are under the home folder, and there is none; set HOME")
 	}
+	s.Dir, _ = os.Getwd()
 	if u.Bool("project") {
 		s.Project, err = filepath.Abs(".")
 	}

@@ -13,8 +13,10 @@ import (
 	"peon/audio/packs"
 	"peon/internal/config"
 	"peon/internal/disk"
+	"peon/internal/peonping"
+	"peon/internal/service"
 	"peon/internal/statedir"
-	"peon/local"
+	"peon/internal/surroundings"
 	"peon/relay"
 	"peon/remote"
 	"peon/remote/agents"
@@ -56,19 +58,23 @@ func Install(ctx context.Context, s agents.Setup, asHost bool) (out Outcome, err
 		if err := config.UpdateRole(s.Paths, func(role *config.Role) { role.Laptop = true }); err != nil {
 			return out, err
 		}
+		if err := surroundings.Remember(s.Paths); err != nil {
+			return out, err
+		}
 		_ = remote.Stop(ctx, s.Paths) // one that runs alone would hear the hooks, and they would start no relay
 	}
 	out.Agents = agents.Install(s)
 	if out.Laptop {
 		err = out.adoptPeonPing(s, settings)
 	}
+	out.Notes = append(out.Notes, peonping.Leftovers(s.Paths)...)
 	return out, err
 }
 
 // adoptPeonPing keeps peon-ping's remotes working, but only for someone who had any.
 func (o *Outcome) adoptPeonPing(s agents.Setup, settings config.Settings) error {
 	if slices.ContainsFunc(o.Agents, func(r agents.Result) bool { return r.ReplacedPeonPing }) {
-		o.note("Your settings and packs stay in %s. If your shell has an alias named peon, remove it.", s.Paths.Data)
+		o.note("Your settings and packs stay in %s.", s.Paths.Data)
 	}
 	used := slices.ContainsFunc([]string{".relay.pid", ".relay.log", ".remote_state.json"}, func(name string) bool {
 		return disk.Exists(filepath.Join(s.Paths.Data, name))
@@ -97,19 +103,19 @@ func Uninstall(ctx context.Context, s agents.Setup, purge bool) (out Outcome, er
 	if partial || s.DryRun {
 		return out, nil
 	}
-	removed, err := local.UninstallService(ctx, s.Paths)
-	if removed {
-		out.note("The relay no longer starts at login.")
-	}
 	if disk.Exists(s.Paths.State) {
-		err = errors.Join(err, config.UpdateRole(s.Paths, func(role *config.Role) { role.Laptop = false }))
+		err = config.UpdateRole(s.Paths, func(role *config.Role) { role.Laptop = false })
 	}
 	if stopErr := (relay.Client{Paths: s.Paths}).Stop(ctx); stopErr == nil {
 		out.note("The relay has stopped.")
 	} else if !errors.Is(stopErr, relay.ErrNotRunning) {
 		err = errors.Join(err, stopErr)
 	}
-	err = errors.Join(err, remote.Stop(ctx, s.Paths))
+	removed, serviceErr := service.Remove(ctx, s.Paths)
+	if removed {
+		out.note("The relay no longer starts at login.")
+	}
+	err = errors.Join(err, serviceErr, remote.Stop(ctx, s.Paths))
 	if purge && err == nil && !out.failed() {
 		return out, out.purge(s.Paths)
 	}
@@ -120,7 +126,7 @@ func Uninstall(ctx context.Context, s agents.Setup, purge bool) (out Outcome, er
 // purge deletes only what is known to be peon's, since PEON_HOME may be any folder.
 func (o *Outcome) purge(paths config.Paths) error {
 	doomed := []string{paths.State, statedir.Sockets(paths.State)}
-	if disk.Exists(filepath.Join(paths.Data, "peon.sh")) {
+	if disk.Exists(filepath.Join(paths.Data, "peon.sh")) || disk.Exists(filepath.Join(paths.Data, "peon.ps1")) {
 		o.note("%s belongs to peon-ping, so its packs and settings are kept.", paths.Data)
 	} else {
 		doomed = append(doomed, paths.Config(), paths.Packs(), paths.PauseFile(), filepath.Join(paths.Data, "trainer"))

@@ -1,0 +1,90 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/service"
+	"peon/internal/version"
+	"peon/local"
+	"peon/relay"
+)
+
+// serviceDeadline is how long a relay that its supervisor has started may take to serve.
+const serviceDeadline = 10 * time.Second
+
+func installService(u user, at config.Listen) error {
+	binary, err := config.StableBinary()
+	if err != nil {
+		return err
+	}
+	where, err := local.InstallService(u.ctx(), u.paths, append([]string{binary, "relay"}, relay.Flags(at)...))
+	if err == nil {
+		err = u.rememberSurroundings()
+	}
+	if err != nil {
+		return err
+	}
+	u.say("peon: the relay now starts at login (%s)", where)
+	if _, _, err := u.relay().MakeWay(u.ctx(), at, func(relay.Info) bool { return false }); err != nil {
+		return err
+	}
+	if _, err = u.startService(); err != nil {
+		if !errors.Is(err, service.ErrNoSupervisor) {
+			u.warn("%v; until the next login, nothing restarts the relay if it fails", err)
+		}
+		_, _, err = u.relay().Daemon(u.ctx(), at)
+	}
+	return cmp.Or(err, relayStatus(u, at))
+}
+
+// startService returns once the supervisor's relay serves. One that a hook woke meanwhile gives way to it.
+func (u user) startService() (relay.Info, error) {
+	if err := service.Start(u.ctx(), u.paths); err != nil {
+		return relay.Info{}, err
+	}
+	for began := time.Now(); time.Since(began) < serviceDeadline; time.Sleep(20 * time.Millisecond) {
+		if info, err := u.relay().Info(u.ctx()); err == nil && !info.Woken {
+			return info, nil
+		}
+	}
+	return relay.Info{}, errors.New(`the service did not start ("peon logs" may say why)`)
+}
+
+// resumeService starts an installed service in place of a relay that is down, outdated or woken by a hook.
+func (u user) resumeService() (_ relay.Info, started bool) {
+	if u.IsSet("peon-dir") || !local.ServiceInstalled(u.paths) {
+		return relay.Info{}, false
+	}
+	if info, err := u.relay().Info(u.ctx()); err == nil {
+		current := !info.Outdated && !version.Newer(version.Number, info.Release)
+		if current && !info.Woken || u.relay().Stop(u.ctx()) != nil {
+			return relay.Info{}, false
+		}
+	}
+	info, err := u.startService()
+	if err != nil && !errors.Is(err, service.ErrNoSupervisor) {
+		u.warn("%v", err)
+	}
+	return info, err == nil
+}
+
+// uninstallService leaves a relay running if there was one.
+func uninstallService(u user, _ config.Listen) error {
+	_, down := u.relay().Info(u.ctx())
+	removed, err := service.Remove(u.ctx(), u.paths)
+	if err != nil {
+		return err
+	}
+	if !removed {
+		u.say("peon: the relay was not set to start at login")
+		return nil
+	}
+	u.say("peon: the relay no longer starts at login")
+	if down == nil {
+		_, err = u.relay().Ensure(u.ctx())
+	}
+	return err
+}
