@@ -118,7 +118,8 @@ func TestASharedFolderThatIsDeletedWorksAgainAfterTheNextInvite(t *testing.T) {
 const wslStandIn = `distro=Default
 if [ "$1" = --distribution ]; then distro=$2; shift 2; fi
 [ "$1" = --exec ] && shift || exit 1
-[ -d "%[1]s/$distro" ] || { echo "There is no distribution with the supplied name." >&2; exit 255; }
+printf 'wsl: A localhost proxy configuration was detected but not mirrored into WSL.\r\n' >&2
+[ -d "%[1]s/$distro" ] || { printf 'There is no distribution with the supplied name.\r\nError code: Wsl/Service/WSL_E_DISTRO_NOT_FOUND\r\n'; exit 255; }
 exec env -i HOME="%[1]s/$distro" PATH=/usr/bin:/bin WSL_DISTRO_NAME="$distro" unshare --net "$@"`
 
 func TestAWSLDistributionIsHeardThroughWslExeWithNoNetwork(t *testing.T) {
@@ -137,6 +138,7 @@ func TestAWSLDistributionIsHeardThroughWslExeWithNoNetwork(t *testing.T) {
 			laptop, distro := newLaptop(t, "PATH="+windows+":"+os.Getenv("PATH")), newMachine(t)
 			add := append([]string{"hosts", "add"}, c.args...)
 			laptop.refuses(add, "There is no distribution")
+			equal(t, "whether a warning is given as the cause", strings.Contains(laptop.run(add...).all(), "localhost proxy"), false)
 
 			rig.Check(t, os.Symlink(distro.home, filepath.Join(windows, c.distro)))
 			rig.Check(t, os.Mkdir(distro.path(".claude"), 0o755))

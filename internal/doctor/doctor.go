@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strings"
 	"time"
 
@@ -237,7 +238,7 @@ func (w *walk) checkPhone(phone config.Mobile, direct bool) {
 	case time.Now().Before(ledger.HeldUntil):
 		w.broken("phone", fmt.Sprintf("held back until %s: %s", ledger.HeldUntil.Local().Format(time.TimeOnly), ledger.HeldFor), "wait, or use a server of your own")
 	case ledger.LastRefused.After(ledger.LastSent):
-		w.broken("phone", "the last push was refused: "+ledger.Refusal, "mend the settings, then run: peon mobile test")
+		w.broken("phone", "the last push was refused: "+withLocalNetwork(runtime.GOOS, ledger.Refusal), "mend the settings, then run: peon mobile test")
 	default:
 		w.fine("phone", "%s; %d sent today from this machine", phone.Service, ledger.SentToday)
 	}

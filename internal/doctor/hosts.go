@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -65,7 +66,7 @@ func (w *walk) checkHost(ctx context.Context, host relay.Host, interactive bool)
 	case host.Connected:
 		w.fine("host", "%s is connected (%s)", host.Name, host.Carrier)
 	case strings.HasPrefix(host.State, "unreachable"):
-		w.broken("host", host.Name+" is "+host.State, `once it is back, "peon hosts add `+host.Name+`" mends it; "peon hosts remove `+host.Name+`" forgets it`)
+		w.broken("host", withLocalNetwork(runtime.GOOS, host.Name+" is "+host.State), `once it is back, "peon hosts add `+host.Name+`" mends it; "peon hosts remove `+host.Name+`" forgets it`)
 		return
 	default:
 		w.note("host", `%s is %s, so its agents were not checked; "peon doctor" there checks them, and its way here`, host.Name, host.State)

@@ -11,6 +11,9 @@ import (
 // authenticated begins the line with which ssh reports a login.
 const authenticated = "Authenticated to "
 
+// wslWarning begins what wsl.exe prints on standard error at every start. Its errors come on standard output.
+const wslWarning = "wsl: "
+
 // A Tail keeps the end of what a program prints.
 type Tail struct {
 	mu   sync.Mutex
@@ -41,7 +44,7 @@ func (t *Tail) LastLine() string {
 // LastWords returns, as one line, as many of the last lines as fit an error. The cause of a failure is often not the very
 // last, which may say no more than "Connection closed".
 func LastWords(printed string) (words string) {
-	routine := []string{authenticated, "Transferred: ", "Bytes per second: ", "Warning: Permanently added", "@@@"}
+	routine := []string{authenticated, "Transferred: ", "Bytes per second: ", "Warning: Permanently added", "@@@", wslWarning}
 	for _, line := range slices.Backward(strings.Split(printed, "\n")) {
 		line = event.Line(strings.TrimPrefix(line, "peon: "), event.MaxText)
 		if slices.ContainsFunc(routine, func(start string) bool { return strings.HasPrefix(line, start) }) {
