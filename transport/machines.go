@@ -44,7 +44,9 @@ func (r *Roster) Identify(key Fingerprint, hello Hello, route string) (host Host
 	}
 	if known != nil {
 		host = *known
-		host.Machine = machine
+		if host.Sponsor == "" {
+			host.Machine = machine
+		}
 		return host, true, nil
 	}
 	host = *sharer

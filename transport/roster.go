@@ -45,6 +45,8 @@ type Host struct {
 	HadPhone bool `json:"had_phone,omitempty"`
 	// Machine is what it calls itself, which tells it from others with its key. It is empty if that is not known.
 	Machine string `json:"machine,omitempty"`
+	// Sponsor is the host that invited it, if it is a container there.
+	Sponsor Fingerprint `json:"sponsor,omitempty"`
 }
 
 // An Invite is the relay's half of a token.
@@ -53,6 +55,8 @@ type Invite struct {
 	Digest  []byte    `json:"digest"`
 	Expires time.Time `json:"expires"`
 	Used    bool      `json:"used,omitempty"`
+	// Sponsor is the host that made it, if the laptop's user did not.
+	Sponsor Fingerprint `json:"sponsor,omitempty"`
 }
 
 // Terms are what the laptop's user decided about a host when inviting it.
@@ -152,8 +156,12 @@ func (r *Roster) RouteTo(name string) *Route {
 	return nil
 }
 
-// Redeem spends the invite whose secret is in hello, and pairs key. Otherwise it returns the Refusal.
+// Redeem spends the invite whose secret is in hello, and pairs key; or it honours the Offer that is there. Otherwise it
+// returns the Refusal.
 func (r *Roster) Redeem(key Fingerprint, hello Hello, now time.Time) error {
+	if offer, ok := offerIn(hello); ok {
+		return r.honour(key, offer, now)
+	}
 	invite := r.inviteOf(hello.Secret)
 	switch {
 	case invite == nil:
@@ -163,8 +171,19 @@ func (r *Roster) Redeem(key Fingerprint, hello Hello, now time.Time) error {
 	case now.After(invite.Expires):
 		return ErrTokenExpired
 	}
+	terms := invite.Terms
+	if invite.Sponsor != "" {
+		var err error
+		if terms, err = r.sponsoredTerms(key, *invite); err != nil {
+			return err
+		}
+	}
 	invite.Used = true
-	r.enrol(Host{Key: key, Machine: machineOf(hello)}, invite.Terms, hello.Name)
+	host := Host{Key: key, Sponsor: invite.Sponsor}
+	if host.Sponsor == "" { // a container is one host, whatever it calls itself
+		host.Machine = machineOf(hello)
+	}
+	r.enrol(host, terms, hello.Name)
 	return nil
 }
 
@@ -200,8 +219,8 @@ func (r *Roster) enrol(host Host, terms Terms, ownName string) {
 	r.Revoked = slices.DeleteFunc(r.Revoked, func(revoked Fingerprint) bool { return revoked == host.Key })
 	r.Hosts = append(r.Hosts, host)
 	for i := range r.Hosts {
-		// The phone's secrets are stored in the home that they share.
-		if other := &r.Hosts[i]; other.Key == host.Key {
+		// The phone's secrets are stored in a home that machines share, and a host can read its containers' files.
+		if other := &r.Hosts[i]; other.Key == host.Key || other.Sponsor == host.Key && host.NoPhone {
 			other.NoPhone = host.NoPhone
 		}
 	}
@@ -229,8 +248,13 @@ func (r *Roster) dropWays(name string) {
 	r.Folders = slices.DeleteFunc(r.Folders, func(folder Folder) bool { return strings.EqualFold(folder.Name, name) })
 }
 
-// Revoke takes every host that holds key off the roster, and remembers to tell them so.
+// Revoke takes every host that holds key off the roster, with their containers, and remembers to tell them so.
 func (r *Roster) Revoke(key Fingerprint) {
+	for _, host := range slices.Clone(r.Hosts) {
+		if host.Sponsor == key && host.Key != key {
+			r.Revoke(host.Key)
+		}
+	}
 	r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Key == key })
 	r.Revoked = append(r.Revoked[max(0, len(r.Revoked)+1-maxRevoked):], key)
 }

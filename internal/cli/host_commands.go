@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"peon/internal/doctor"
 	"peon/internal/event"
 	"peon/internal/setup"
+	"peon/internal/share"
 	"peon/relay/provision"
 	"peon/remote"
 	"peon/transport"
@@ -76,6 +78,11 @@ func hostCommands() []*cli.Command {
 			Action: anywhere(unpair),
 		},
 		{Name: doctor.AgentsCommand, Hidden: true, Action: anywhere(func(u user) error { return u.sayJSON(doctor.Agents(u.ctx(), u.paths)) })},
+		{Name: share.Command, Hidden: true, Action: anywhere(func(u user) error {
+			ctx, cancel := interruptible(u.Context)
+			defer cancel()
+			return share.Serve(ctx, u.paths)
+		})},
 		{Name: provision.RedialCommand, Hidden: true, Action: anywhere(func(u user) error { return remote.Redial(u.ctx(), u.paths) })},
 	}
 }
@@ -96,7 +103,13 @@ func inviteHost(u user) error {
 		if terms.Name == "" {
 			return errors.New("--folder needs --name, so that a rebuilt container replaces the one before")
 		}
+		if paired, _, _ := remote.HasRole(u.paths); paired {
+			return u.shareFolderOfHost(u.paths.Expand(folder), terms)
+		}
 		return u.relay().ShareFolder(u.ctx(), u.paths.Expand(folder), terms)
+	}
+	if u.isOnlyAHost() {
+		return errors.New(`this machine is a paired host with no relay; run "peon hosts invite" on the laptop, or give --folder for a container here`)
 	}
 	token, err := u.relay().Invite(terms)
 	if err != nil {
@@ -109,6 +122,35 @@ func inviteHost(u user) error {
 		u.warn(`on the host, within ten minutes: peon pair TOKEN && peon install`)
 	}
 	return nil
+}
+
+// shareFolderOfHost does not fail while the laptop is out of reach, since that would stop a devcontainer from starting.
+func (u user) shareFolderOfHost(dir string, terms transport.Terms) error {
+	if err := u.takeFolderFromOwnRelay(terms.Name); err != nil {
+		return err
+	}
+	unreached, err := share.Invite(u.ctx(), u.paths, dir, terms)
+	if unreached != nil {
+		u.warn("the container cannot pair yet: %v", unreached)
+	}
+	return err
+}
+
+// takeFolderFromOwnRelay undoes what the same invite did before this machine was paired, or under release 0.1.0.
+func (u user) takeFolderFromOwnRelay(name string) error {
+	roster, err := transport.LoadRoster(u.paths)
+	if err != nil || !slices.ContainsFunc(roster.Folders, func(f transport.Folder) bool { return f.Name == name }) {
+		return err
+	}
+	err = transport.UpdateRoster(u.paths, func(stored *transport.Roster) error {
+		stored.Remove(name)
+		roster = *stored
+		return nil
+	})
+	if len(roster.Hosts)+len(roster.Folders) == 0 {
+		_ = u.relay().Stop(u.ctx())
+	}
+	return errors.Join(err, u.relay().Refresh(u.ctx()))
 }
 
 func listHosts(u user) error {

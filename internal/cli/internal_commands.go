@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"peon/internal/setup"
+	"peon/internal/share"
 	"peon/relay"
 	"peon/relay/provision"
 	"peon/remote"
@@ -50,6 +51,7 @@ func serveTunnel(u user) error {
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, cancel := signal.NotifyContext(u.ctx(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer cancel()
+	_ = share.Resume(u.paths) // the host may have restarted, and its containers with it
 	return tunnel.ServeFarEnd(ctx, u.paths, transport.Fingerprint(u.Args().First()), os.Stdin, os.Stdout, func() {
 		if paired, _, _ := remote.HasRole(u.paths); paired {
 			_ = remote.Redial(ctx, u.paths) // without this, the forwarder finds the socket on its next try

@@ -110,7 +110,7 @@ func carry(ctx context.Context, socket string, in *bufio.Reader, out io.Writer, 
 	}
 	go ipc.Accept(ctx, listener, func(conn net.Conn) {
 		if stream, err := streams.Open(); err == nil {
-			join(conn, stream)
+			ipc.Join(conn, stream)
 		}
 	})
 	for ready(); ; ready() {
@@ -120,21 +120,6 @@ func carry(ctx context.Context, socket string, in *bufio.Reader, out io.Writer, 
 		}
 		news.Close()
 	}
-}
-
-func join(a, b net.Conn) {
-	done := make(chan struct{})
-	copyThenClose := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from)
-		to.Close()
-		from.Close()
-	}
-	go func() {
-		defer close(done)
-		copyThenClose(a, b)
-	}()
-	copyThenClose(b, a)
-	<-done
 }
 
 func muxSettings() *yamux.Config {

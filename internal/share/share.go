@@ -1,0 +1,143 @@
+// Package share lets the containers on a paired host reach its laptop.
+//
+// "peon share" listens in each container's folder, and passes the bytes along the host's own way to the relay. The link
+// inside them is the container's, with its own key, so the host can neither read nor alter it.
+package share
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/internal/folder"
+	"peon/internal/process"
+	"peon/transport"
+)
+
+// Command is the hidden command that runs Serve.
+const Command = "share"
+
+const startDeadline = 10 * time.Second
+
+// A shared is one container's folder.
+type shared struct {
+	Dir   string                `json:"dir"`
+	Relay transport.Fingerprint `json:"relay"`
+	// Offer is open until OfferUntil, which is zero once a container has used it.
+	Offer      transport.Offer `json:"offer"`
+	OfferUntil time.Time       `json:"offer_until,omitzero"`
+}
+
+func listFile(paths config.Paths) string { return paths.OnThisMachine("folders.json") }
+
+// Invite prepares dir for a container to mount, and returns once it listens. If no laptop answers now, unreached says
+// why, and the token works as soon as one does.
+func Invite(ctx context.Context, paths config.Paths, dir string, terms transport.Terms) (unreached, err error) {
+	pairings, err := transport.LoadPairings(paths)
+	if err != nil {
+		return nil, err
+	}
+	pairings = slices.DeleteFunc(pairings, func(p transport.Pairing) bool { return p.Revoked })
+	if len(pairings) == 0 {
+		return nil, transport.ErrRevoked
+	}
+	if dir, err = folder.Prepare(dir); err != nil {
+		return nil, err
+	}
+	entry := shared{Dir: dir, Offer: transport.NewOffer(terms), OfferUntil: time.Now().Add(folder.InviteLife)}
+	for _, pairing := range pairings {
+		entry.Relay = pairing.Relay
+		if _, unreached = findRelay(ctx, paths, entry); unreached == nil {
+			break
+		}
+	}
+	err = disk.Update(listFile(paths), func(all *[]shared) error {
+		*all = append(slices.DeleteFunc(*all, func(s shared) bool { return s.Dir == dir || !disk.Exists(s.Dir) }), entry)
+		return folder.WriteToken(dir, transport.Token{Relay: entry.Relay, Secret: entry.Offer.Secret}.Text())
+	})
+	if err == nil {
+		err = Resume(paths)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return unreached, awaitSocket(ctx, dir)
+}
+
+// Resume starts "peon share" if this machine has folders. A second one ends by itself.
+func Resume(paths config.Paths) error {
+	if len(wanted(paths)) == 0 {
+		return nil
+	}
+	_, err := process.StartSelf(Command)
+	return err
+}
+
+// Forget gives every folder up, after which "peon share" ends.
+func Forget(paths config.Paths) error {
+	if err := os.Remove(listFile(paths)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+// wanted returns, by their paths, the folders that still exist and whose laptop is still paired.
+func wanted(paths config.Paths) map[string]shared {
+	all, _ := disk.Load[[]shared](listFile(paths))
+	pairings, _ := transport.LoadPairings(paths)
+	folders := map[string]shared{}
+	for _, entry := range all {
+		paired := slices.ContainsFunc(pairings, func(p transport.Pairing) bool { return p.Relay == entry.Relay && !p.Revoked })
+		if paired && disk.Exists(entry.Dir) {
+			folders[entry.Dir] = entry
+		}
+	}
+	return folders
+}
+
+func awaitSocket(ctx context.Context, dir string) error {
+	ctx, cancel := context.WithTimeout(ctx, startDeadline)
+	defer cancel()
+	for {
+		conn, err := net.Dial("unix", filepath.Join(dir, transport.FolderSocket))
+		if err == nil {
+			return conn.Close()
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf(`nothing listens in the folder: %w; see "peon logs"`, err)
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+}
+
+// findRelay returns where the folder's relay is, having renewed the folder's offer there if that is open.
+func findRelay(ctx context.Context, paths config.Paths, entry shared) (transport.Address, error) {
+	self, err := transport.LoadIdentity(paths)
+	if err != nil {
+		return transport.Address{}, err
+	}
+	pairings, err := transport.LoadPairings(paths)
+	i := slices.IndexFunc(pairings, func(p transport.Pairing) bool { return p.Relay == entry.Relay })
+	if i < 0 {
+		return transport.Address{}, errors.Join(transport.ErrUnpaired, err)
+	}
+	stated, _ := transport.StatedAddress(os.Getenv)
+	link, address, err := transport.Dial(ctx, self, entry.Relay, transport.Search(paths, pairings[i], stated))
+	if err != nil {
+		return address, err
+	}
+	if time.Now().After(entry.OfferUntil) {
+		link.Close()
+		return address, nil
+	}
+	return address, entry.Offer.Make(ctx, link)
+}
