@@ -70,6 +70,19 @@ func TestAHostTakesItsContainerFromARelayOfItsOwnAndPairsItOnceTheLaptopIsBack(t
 	pairContainer(container)
 	container.send(payload("Stop", "s"))
 	equal(t, "host", laptop.awaitSession("s").Host, "shop")
+	host.must("uninstall")
+	rig.Eventually(t, "the folder to be given up", func() bool { return !disk.Exists(dir + "/relay.sock") })
+}
+
+func TestATunnelResumesTheFoldersThatAHostStoredInFormatOne(t *testing.T) {
+	t.Parallel()
+	host := newMachine(t, "PEON_RELAY_PORT=1")
+	host.restore("host")
+	stored, dir := host.paths().OnThisMachine("folders.json"), host.path(".peon-containers", "shop")
+	rig.WriteFile(t, stored, strings.ReplaceAll(rig.ReadFile(t, stored), "/home/dev", host.home))
+	rig.WriteFile(t, dir+"/token", "expired")
+	host.must("tunnel", "0123456789")
+	rig.Eventually(t, "a socket, and no token", func() bool { return disk.Exists(dir+"/relay.sock") && !disk.Exists(dir+"/token") })
 	rig.Check(t, os.RemoveAll(dir))
 }
 

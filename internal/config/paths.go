@@ -96,7 +96,7 @@ func StableBinary() (string, error) {
 		return "", err
 	}
 	if strings.Contains(self, string(os.PathSeparator)+"go-build") {
-		return "", errors.New(`"go run" deletes its binary afterwards; run "go install ." and use that peon`)
+		return "", errors.New(`"go run" deletes its binary afterwards; run "go run ./deploy/install" and use that peon`)
 	}
 	for _, name := range []string{"peon", os.Args[0]} {
 		if found, err := exec.LookPath(name); err == nil && disk.Resolve(absolute(found)) == disk.Resolve(self) {

@@ -15,6 +15,7 @@ import (
 	"peon/internal/disk"
 	"peon/internal/peonping"
 	"peon/internal/service"
+	"peon/internal/share"
 	"peon/internal/statedir"
 	"peon/internal/surroundings"
 	"peon/relay"
@@ -115,7 +116,7 @@ func Uninstall(ctx context.Context, s agents.Setup, purge bool) (out Outcome, er
 	if removed {
 		out.note("The relay no longer starts at login.")
 	}
-	err = errors.Join(err, serviceErr, remote.Stop(ctx, s.Paths))
+	err = errors.Join(err, serviceErr, remote.Stop(ctx, s.Paths), share.Forget(s.Paths))
 	if purge && err == nil && !out.failed() {
 		return out, out.purge(s.Paths)
 	}
