@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -114,12 +115,19 @@ func (d *download) mayReplace(manifest []byte) error {
 	switch {
 	case d.options.Force || installed == nil:
 		return nil
+	case isLink(d.old) || isLink(manifestIn(d.old)):
+		return ErrOwnPack // a dotfile manager has it
 	case err != nil:
 		return err
 	case !d.changed || issued.ManifestSHA256 == hashOf(installed) || disk.Exists(filepath.Join(d.old, peonPingsReceipt)):
 		return nil
 	}
 	return ErrOwnPack
+}
+
+func isLink(path string) bool {
+	_, err := os.Readlink(path)
+	return err == nil
 }
 
 func (d *download) get(ctx context.Context, file string, limit int64) ([]byte, error) {

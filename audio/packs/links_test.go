@@ -1,6 +1,7 @@
 package packs
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -38,5 +39,18 @@ func TestInstallingAFolderCopiesOnlySoundsAndImagesFromOutsideIt(t *testing.T) {
 	rig.Contains(t, fmt.Sprint(installed.Warnings), "b.wav is missing")
 	if got := playable(open(t, library, "p").All()); got != "sounds/a.wav" {
 		t.Errorf("installed %s", got)
+	}
+}
+
+func TestAnUpdateLeavesAPackThatIsALink(t *testing.T) {
+	s := openShop(t)
+	s.publish(t, "sounds/a.wav")
+	_, err := s.install(t.Context(), false)
+	rig.Check(t, err)
+	installed, adopted := filepath.Join(s.library.dir, "p"), filepath.Join(t.TempDir(), "p")
+	rig.Check(t, os.Rename(installed, adopted))
+	rig.Check(t, os.Symlink(adopted, installed))
+	if _, err := s.install(t.Context(), false); !errors.Is(err, ErrOwnPack) || !isLink(installed) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -20,6 +20,12 @@ func (c change) replacesLink() bool {
 	return err == nil && c.isWholeFile() && (c.undoes && c.record.Link != "" || !c.undoes && c.movesPeonPing)
 }
 
+// servesAsItIs reports whether a read-only file needs no change, though peon would write it otherwise. Nix, for one,
+// names peon by its path in the store.
+func (c change) servesAsItIs() bool {
+	return !c.undoes && c.role == primary && c.found.works && c.found.problem == "" && !c.found.peonPing
+}
+
 // checkWritable returns an error that names a read-only file, and says what to do in the place that it comes from.
 func (c change) checkWritable() error {
 	if !c.changes() {
@@ -39,6 +45,9 @@ func (c change) checkWritable() error {
 		return fmt.Errorf("%w; wherever it comes from, take peon-ping out of it, or alerts sound twice", err)
 	case c.role == companion:
 		return fmt.Errorf("%w, so peon does without it", err)
+	}
+	if c.found.works && !c.isWholeFile() {
+		c.hooks = slices.DeleteFunc(slices.Clone(c.hooks), func(h hook) bool { return slices.Contains(c.found.events, h.event) })
 	}
 	addition, _ := c.format.add(nil, c.registration)
 	step := "add this to it"

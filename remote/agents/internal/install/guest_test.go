@@ -149,8 +149,11 @@ func TestAReadOnlyFileIsNamedWithWhatToAdd(t *testing.T) {
 
 		_, addition, _ := strings.Cut(said, ":\n")
 		rig.Check(t, disk.Write(m.path(name), []byte(addition), 0o444))
+		m.Binary = "/another/path/to/peon"
 		m.succeed(Install)
-		m.expectHealthy()
+		if status := m.status(strings.Split(name[1:], "/")[0]); !status.Registered || status.Problem != "" {
+			t.Errorf("got %+v", status)
+		}
 	}
 }
 

@@ -148,6 +148,10 @@ func (s Setup) carryOut(a agent, plan func(target) (change, error)) (result Resu
 			return Result{Err: fmt.Errorf("%s was left as it is: %w", t.path, err)}
 		}
 		err = c.checkWritable()
+		if err != nil && c.servesAsItIs() {
+			result.Files = append(result.Files, c.path)
+			continue
+		}
 		if err != nil && c.role == primary {
 			return Result{Err: err}
 		}

@@ -73,6 +73,7 @@ func TestALayoutThatCannotBeEditedIsLeft(t *testing.T) {
 		{".kimi/config.toml", "a = 1\na = 2\n", "already defined"},
 		{".codex/config.toml", "[[hooks.Stop]]\nhooks = [{command = 'mine'}, {command = '" + peonSh + "'}]\n", "line 2"},
 		{".rovodev/config.yml", "a: [1\nb: 2\n", "line"},
+		{".rovodev/config.yml", "a: 1\reventHooks: []\r", "line ends"},
 		{".rovodev/config.yml", `{"a": 1}`, "one line"},
 		{".rovodev/config.yml", "mine: &mine\n  - name: a\neventHooks:\n  events: *mine\n", "alias"},
 	} {
@@ -81,4 +82,21 @@ func TestALayoutThatCannotBeEditedIsLeft(t *testing.T) {
 		rig.Contains(t, told(Install(m.Setup)), m.path(c[0]), c[2])
 		m.expectTree(before)
 	}
+}
+
+func FuzzEditingNeverPanics(f *testing.F) {
+	for name, text := range withPeonPing() {
+		if strings.Contains(name, "config.") {
+			f.Add([]byte(text))
+		}
+	}
+	f.Add([]byte("eventHooks:\n  events: &a [ ] # none\n? b\n: *a\n...\n"))
+	r := registration{binary: "/opt/peon", agent: "a", hooks: []hook{{event: "Stop"}}}
+	f.Fuzz(func(_ *testing.T, text []byte) {
+		for _, kind := range []format{kimiHooks{}, codexConfig{}, rovoHooks{}} {
+			if added, err := kind.add(text, r); err == nil {
+				_, _ = kind.remove(added, text, r)
+			}
+		}
+	})
 }

@@ -51,6 +51,7 @@ type record struct {
 type change struct {
 	target
 	current, next []byte
+	found         finding // in current
 	record        record
 	undoes        bool
 	movesPeonPing bool
@@ -89,7 +90,7 @@ func (t target) read() (text []byte, found finding, err error) {
 
 func (t target) planInstall() (change, error) {
 	current, found, err := t.read()
-	c := change{target: t, current: current, next: current}
+	c := change{target: t, current: current, next: current, found: found}
 	if err != nil || t.role == inherited && !found.peonPing && found.binary == "" {
 		return c, err
 	}
@@ -106,7 +107,7 @@ func (t target) planInstall() (change, error) {
 	if err != nil {
 		return c, err
 	}
-	c.edited = c.wasEdited(found)
+	c.edited = c.wasEdited()
 	c.notes = slices.Concat(c.ownNotes(), found.installNotes, displaced(found, after))
 	c.record.Original, err = t.withoutPeon(current, found, c.record)
 	if err != nil {
@@ -128,8 +129,8 @@ func (c change) examineNext() (finding, error) {
 	return after, nil
 }
 
-func (c change) wasEdited(found finding) bool {
-	return c.isWholeFile() && found.binary != "" && c.record.Path != "" && c.record.Written != digest(c.current)
+func (c change) wasEdited() bool {
+	return c.isWholeFile() && c.found.binary != "" && c.record.Path != "" && c.record.Written != digest(c.current)
 }
 
 func (c change) ownNotes() (notes []string) {
@@ -153,7 +154,7 @@ func (t target) isWholeFile() bool {
 
 func (t target) planUninstall() (change, error) {
 	current, found, err := t.read()
-	c := change{target: t, current: current, next: current, undoes: true}
+	c := change{target: t, current: current, next: current, found: found, undoes: true}
 	if err != nil && !bytes.Contains(current, []byte("peon")) {
 		return change{}, nil // whatever is wrong with the file, peon is not in it
 	}
@@ -169,7 +170,7 @@ func (t target) planUninstall() (change, error) {
 		return c, err
 	}
 	restored, err := c.examineNext()
-	c.edited = c.wasEdited(found)
+	c.edited = c.wasEdited()
 	c.notes = slices.Concat(c.ownNotes(), restored.uninstallNotes, displaced(found, restored))
 	c.movesPeonPing = restored.peonPing && !found.peonPing
 	return c, err

@@ -3,6 +3,7 @@ package install
 import (
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -24,6 +25,10 @@ type yamlPart struct {
 func parseYAML(text []byte) (yamlFile, error) {
 	f := yamlFile{lineFile: splitLines(text)}
 	f.root.to = len(f.lines)
+	// The parser would take these too, and then count lines in another way.
+	if !utf8.Valid(text) || strings.ContainsAny(strings.ReplaceAll(string(text), "\r\n", ""), "\r\u0085\u2028\u2029") {
+		return f, errors.New("it is not UTF-8 with LF or CRLF line ends")
+	}
 	var document yaml.Node
 	if err := yaml.Unmarshal(f.body(), &document); err != nil {
 		return f, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
