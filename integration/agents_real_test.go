@@ -11,8 +11,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"peon/internal/listing"
 	"peon/internal/rig"
-	"peon/relay"
 	"peon/relay/history"
 	"peon/remote/agents"
 )
@@ -100,32 +100,41 @@ func TestRealCodexNotifyIsHeardWithoutTrust(t *testing.T) {
 	equal(t, "alerts", categories, "task.complete")
 }
 
-// A screen is a program in tmux. Its shell runs a command line on the machine where that is.
+// A screen is a program in a tmux pane.
 type screen struct {
 	t     *testing.T
 	tmux  string
+	pane  string
 	shell func(line string) string
 }
 
 func (w workplace) open(t *testing.T, shell func(string) string, flags ...string) screen {
 	rig.Need(t, "tmux")
-	s := screen{t, "tmux -S " + w.host.path("tmux") + " ", shell}
+	s := screen{t: t, tmux: "tmux -S " + w.host.path("tmux") + " ", shell: w.localShell}
 	command := shellquote.Join(slices.Concat([]string{"env"}, w.agent.Env, w.agent.Argv, flags)...)
-	shell(s.tmux + "-f /dev/null new-session -d -x 150 -y 50 -c " + w.agent.Project + " " + command)
+	s.pane = strings.TrimSpace(shell(s.tmux + "-u -f /dev/null new-session -d -P -F '#{pane_id}' -x 150 -y 50 -c " + w.agent.Project + " " + command))
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Log(s.text())
+			t.Log(s.shell(s.tmux + "capture-pane -p -t " + s.pane + " || true"))
 		}
-		shell(s.tmux + "kill-server")
+		s.shell(s.tmux + "kill-pane -t " + s.pane + " || true")
 	})
 	return s
 }
 
 func (w workplace) localShell(line string) string {
-	return rig.Run(w.host.t, w.host.env, "sh", "-c", line)
+	cmd := bounded(w.host.t, "sh", "-c", line)
+	cmd.Env = w.host.env
+	r := execute(w.host.t, cmd)
+	if r.code != 0 {
+		w.host.t.Fatalf("%s: exit %d\n%s", line, r.code, r.all())
+	}
+	return r.all()
 }
 
-func (s screen) text() string { return s.shell(s.tmux + "capture-pane -p") }
+func (s screen) text() string { return s.shell(s.tmux + "capture-pane -p -t " + s.pane) }
+
+func (s screen) press(keys string) { s.shell(s.tmux + "send-keys -t " + s.pane + " " + keys) }
 
 func (s screen) await(text string) {
 	s.t.Helper()
@@ -139,14 +148,14 @@ func (s screen) pressUntil(key, what string, done func() bool) {
 		if done() {
 			return true
 		}
-		s.shell(s.tmux + "send-keys " + key)
+		s.press(key)
 		return false
 	})
 }
 
 func (s screen) prompt(text, answer string) {
 	s.t.Helper()
-	s.shell(s.tmux + "send-keys -l " + shellquote.Join(text))
+	s.press("-l " + shellquote.Join(text))
 	s.await(text)
 	s.pressUntil("Enter", answer+" on the screen", func() bool { return strings.Contains(s.text(), answer) })
 }
@@ -179,20 +188,20 @@ func TestRealPermissionDialogInTmuxOverSSHGivesOneAlert(t *testing.T) {
 
 	s := w.open(t, shell)
 	s.await("❯")
-	s.shell(s.tmux + "send-keys -l 'Make the stamp'")
+	s.press("-l 'Make the stamp'")
 	s.await("Make the stamp")
-	s.shell(s.tmux + "send-keys Enter")
+	s.press("Enter")
 	s.await("Do you want to proceed")
 	rows, categories := w.alerts("Notification") // Claude Code's own reminder, six seconds on
 	if equal(t, "alerts while the dialog is open", categories, "input.required"); len(rows) > 0 {
 		rig.Contains(t, rows[0].Title+" "+rows[0].Body, "myapp @ devbox", "touch build.stamp")
 	}
 	waiting := func() bool {
-		return slices.ContainsFunc(w.laptop.sessions(), func(s relay.Session) bool { return s.State.Waiting() })
+		return slices.ContainsFunc(w.laptop.sessions(), func(s listing.Session) bool { return s.State.Waiting() })
 	}
 	rig.Eventually(t, "a waiting session", waiting)
 
-	s.shell(s.tmux + "send-keys Enter")
+	s.press("Enter")
 	_, categories = w.alerts("Stop")
 	equal(t, "alerts after approval", categories, "input.required task.complete")
 	rig.Eventually(t, "the wait to end", func() bool { return !waiting() })

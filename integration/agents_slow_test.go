@@ -17,3 +17,9 @@ func TestRealPiIsHeard(t *testing.T) { expectHeard(t, "pi", "session_shutdown") 
 func TestRealPiReportsALimitOnceAfterItsRetries(t *testing.T) {
 	expectDeath(t, "pi", 429, "session_shutdown", "resource.limit")
 }
+
+func TestRealOpenCodeWaitsEndWhenAnswered(t *testing.T) { expectWaitsToEnd(t, "opencode") }
+
+func TestRealGeminiWaitsEndWhenAnswered(t *testing.T) { expectWaitsToEnd(t, "gemini") }
+
+func TestRealCodexWaitsEndWithoutItsDaemon(t *testing.T) { expectWaitsToEnd(t, "codex", "--no-daemon") }

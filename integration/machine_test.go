@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"peon/internal/config"
+	"peon/internal/listing"
 	"peon/internal/process"
 	"peon/internal/rig"
 	"peon/relay"
@@ -213,9 +214,9 @@ func (m *machine) hosts() []relay.Host {
 	return decodeLines[relay.Host](m.t, m.must("hosts", "list", "--json"))
 }
 
-func (m *machine) sessions() []relay.Session {
+func (m *machine) sessions() []listing.Session {
 	m.t.Helper()
-	return decodeLines[relay.Session](m.t, m.must("sessions", "--json"))
+	return decodeLines[listing.Session](m.t, m.must("sessions", "--json"))
 }
 
 // relayPID and forwarderPID are 0 if there is none.

@@ -53,7 +53,7 @@ func TestAnAgentOnAnSSHHostIsHeardAndSeenOnTheLaptop(t *testing.T) {
 	}
 	banner := desktop.Await(1)[0]
 	equal(t, "title", banner.Title, "app @ devbox | ❗ needs approval")
-	equal(t, "body", banner.Body, "Bash: rm -rf build")
+	equal(t, "body", banner.Body, "Bash: rm -rf build\n(may be waiting)")
 	row := laptop.awaitSession("s1")
 	equal(t, "row", fmt.Sprint(row.Host, " ", row.Category, " ", row.Pack, " ", row.Notified, row.Errors), "devbox input.required builtin true []")
 

@@ -125,7 +125,7 @@ func TestTextArrivesAsText(t *testing.T) {
 	}))
 	banner := desktop.Await(1)[0]
 	equal(t, "title", banner.Title, "--x '<i>' $y 語🎉 @ devbox | ❗ needs approval")
-	equal(t, "body", html.UnescapeString(banner.Body), "Bash: "+text+" [31mend")
+	equal(t, "body", html.UnescapeString(banner.Body), "Bash: "+text+" [31mend\n(may be waiting)")
 	equal(t, "markup in the body", strings.Contains(banner.Body, "<"), false)
 	equal(t, "an escape in the listings", strings.Contains(laptop.must("history")+laptop.must("sessions"), "\x1b"), false)
 }

@@ -74,9 +74,10 @@ func TestThePhoneIsPushedOnlyWhenYouAreAway(t *testing.T) {
 
 	p.laptop.must("config", "set", "away_after_seconds", "1")
 	rig.Eventually(t, "the desk to be idle", func() bool { return strings.Contains(p.laptop.must("status"), "you count as away (idle") })
+	p.awaitOutcome("present", "sent") // it ended just before they walked away
 	p.host.send(permission("idle", "cat /etc/secrets"))
 	p.awaitOutcome("idle", "sent")
-	push := p.ntfy.Await(1)[0]
+	push := p.ntfy.Await(2)[1]
 	equal(t, "push", fmt.Sprint(push.Title, "|", push.Priority, "|", push.SequenceID), "app on devbox|4|"+p.laptop.awaitSession("idle").ID)
 
 	p.laptop.must("config", "set", "away_after_seconds", "3600")
@@ -85,11 +86,11 @@ func TestThePhoneIsPushedOnlyWhenYouAreAway(t *testing.T) {
 	p.awaitHostSettings(`"when":"always"`)
 	p.host.send(payload("Stop", "always"))
 	p.awaitOutcome("always", "sent")
-	p.expectPushes("message Claude Code needs approval for Bash", "message Claude Code finished")
+	p.expectPushes("message Claude Code finished", "message Claude Code needs approval for Bash (may be waiting)", "message Claude Code finished")
 
 	everything := p.laptop.must("status") + p.laptop.must("mobile", "status") + p.laptop.must("config", "get") +
 		p.laptop.must("history") + p.laptop.run("doctor").all() + p.laptop.log() + p.host.log()
-	rig.Contains(t, everything, "held back")
+	rig.Contains(t, everything, "phone sent")
 	equal(t, "the token was shown", strings.Contains(everything, p.ntfy.Token), false)
 }
 

@@ -37,7 +37,11 @@ type Banner struct {
 	// Icon is the path of an image on this machine, or empty.
 	Icon    string
 	Urgency Urgency
+	// Stays keeps a banner that is not critical up as long as one that is.
+	Stays bool
 }
+
+func (b Banner) stays() bool { return b.Stays || b.Urgency == Critical }
 
 // A screen is one system's way of showing banners. It is given one call at a time.
 type screen interface {
@@ -45,6 +49,10 @@ type screen interface {
 	withdraw(ctx context.Context, key string) error
 	check(ctx context.Context) error
 	close()
+	// service, receipt and adopt are as on Banners.
+	service(ctx context.Context) string
+	receipt(key string) string
+	adopt(key, receipt string)
 }
 
 // Banners shows notifications on this desktop. It is safe for concurrent use. It connects when first needed, and
@@ -93,6 +101,26 @@ func (b *Banners) Withdraw(ctx context.Context, key string) error {
 // Check returns the reason that no banner could be shown now, or nil. It shows nothing.
 func (b *Banners) Check(ctx context.Context) error { return b.inTurn(ctx, b.screen.check) }
 
+// Service names this run of the system's notification service. When that changes, the banners that were up are gone.
+func (b *Banners) Service(ctx context.Context) (run string) {
+	_ = b.inTurn(ctx, func(ctx context.Context) error {
+		run = b.screen.service(ctx)
+		return nil
+	})
+	return run
+}
+
+// Receipt returns what another process needs to Adopt the banner with this key.
+func (b *Banners) Receipt(key string) string { return b.screen.receipt(key) }
+
+// Adopt lets Withdraw take down a banner that an earlier process left up.
+func (b *Banners) Adopt(key, receipt string) {
+	_ = b.inTurn(context.Background(), func(context.Context) error {
+		b.screen.adopt(key, receipt)
+		return nil
+	})
+}
+
 // Close ends calls in progress and stops listening for clicks.
 func (b *Banners) Close() {
 	b.close()
@@ -124,7 +152,8 @@ const maxRemembered = 256
 type recentKeys []string
 
 func (r *recentKeys) add(key string) {
-	if r.remove(key); key != "" {
+	r.remove(key)
+	if key != "" {
 		*r = append((*r)[max(0, len(*r)+1-maxRemembered):], key)
 	}
 }

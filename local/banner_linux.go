@@ -23,6 +23,7 @@ const (
 type busScreen struct {
 	onClick func(key string)
 	conn    *dbus.Conn
+	bus     string
 
 	mu    sync.Mutex
 	shown []busBanner
@@ -31,7 +32,7 @@ type busScreen struct {
 // A busBanner's id means something only to the run of the daemon that gave it. To the next, it may be another program's.
 type busBanner struct {
 	key    string
-	conn   *dbus.Conn
+	bus    string // the id of the run of the bus, within which daemon is unique
 	daemon string
 	id     uint32
 }
@@ -46,36 +47,69 @@ func (s *busScreen) show(ctx context.Context, banner Banner, settings config.Set
 			actions = []string{"default", "Show"}
 		}
 		timeout := int32(settings.DismissAfter.Duration().Milliseconds())
-		if banner.Urgency == Critical {
+		if banner.stays() {
 			timeout = 0
 		}
 		hints := map[string]dbus.Variant{
 			"urgency":        dbus.MakeVariant(byte(banner.Urgency)),
 			"suppress-sound": dbus.MakeVariant(true),
 		}
-		shown := busBanner{key: banner.Key, conn: s.conn, daemon: daemon.Destination()}
+		shown := busBanner{key: banner.Key, bus: s.bus, daemon: daemon.Destination()}
 		err := daemon.CallWithContext(ctx, notifications+".Notify", 0, appName, s.idOf(banner.Key, daemon),
 			cmp.Or(strings.ToValidUTF8(banner.Icon, ""), "utilities-terminal"), banner.Title, banner.Body, actions, hints, timeout,
 		).Store(&shown.id)
 		if err == nil && banner.Key != "" {
-			s.forget(func(old busBanner) bool { return old.key == banner.Key })
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.shown = append(s.shown[max(0, len(s.shown)+1-maxRemembered):], shown)
+			s.remember(shown)
 		}
 		return err
 	})
 }
 
+func (s *busScreen) remember(shown busBanner) {
+	s.forget(func(old busBanner) bool { return old.key == shown.key })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.shown = append(s.shown[max(0, len(s.shown)+1-maxRemembered):], shown)
+}
+
 func (s *busScreen) withdraw(ctx context.Context, key string) error {
-	old := s.forget(func(b busBanner) bool { return b.key == key })
-	if old.conn == nil || !old.conn.Connected() {
+	meant := func(b busBanner) bool { return b.key == key }
+	old := s.find(meant)
+	if old.key == "" {
 		return nil
 	}
-	defer context.AfterFunc(ctx, func() { old.conn.Close() })()
-	// An error from the daemon means only that the banner, or the daemon, has gone already.
-	old.conn.Object(old.daemon, notificationsPath).CallWithContext(ctx, notifications+".CloseNotification", dbus.FlagNoAutoStart, old.id)
+	if s.conn == nil || !s.conn.Connected() {
+		_ = s.connect(ctx) // with no bus, there is no banner either
+	}
+	if conn := s.conn; conn != nil && old.bus == s.bus {
+		defer context.AfterFunc(ctx, func() { conn.Close() })()
+		// An error from the daemon means only that the banner, or the daemon, has gone already.
+		conn.Object(old.daemon, notificationsPath).CallWithContext(ctx, notifications+".CloseNotification", dbus.FlagNoAutoStart, old.id)
+	}
+	if ctx.Err() == nil {
+		s.forget(meant)
+	}
 	return ctx.Err()
+}
+
+func (s *busScreen) service(ctx context.Context) (run string) {
+	_ = s.withDaemon(ctx, func(daemon dbus.BusObject, _ []string) error {
+		run = s.bus + " " + daemon.Destination()
+		return nil
+	})
+	return run
+}
+
+func (s *busScreen) receipt(key string) string {
+	shown := s.find(func(b busBanner) bool { return b.key == key })
+	return fmt.Sprint(shown.bus, " ", shown.daemon, " ", shown.id)
+}
+
+func (s *busScreen) adopt(key, receipt string) {
+	shown := busBanner{key: key}
+	if _, err := fmt.Sscan(receipt, &shown.bus, &shown.daemon, &shown.id); err == nil {
+		s.remember(shown)
+	}
 }
 
 func (s *busScreen) check(ctx context.Context) error {
@@ -119,24 +153,29 @@ func (s *busScreen) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := conn.AddMatchSignalContext(ctx, dbus.WithMatchSender(notifications), dbus.WithMatchInterface(notifications)); err != nil {
+	var bus string
+	err = conn.AddMatchSignalContext(ctx, dbus.WithMatchSender(notifications), dbus.WithMatchInterface(notifications))
+	if err == nil {
+		err = conn.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.GetId", 0).Store(&bus)
+	}
+	if err != nil {
 		conn.Close()
 		return fmt.Errorf("the desktop session bus: %w", err)
 	}
 	signals := make(chan *dbus.Signal, 16)
 	conn.Signal(signals)
-	s.conn = conn
-	go s.listen(conn, signals)
+	s.conn, s.bus = conn, bus
+	go s.listen(bus, signals)
 	return nil
 }
 
 // listen ends when the connection does.
-func (s *busScreen) listen(conn *dbus.Conn, signals <-chan *dbus.Signal) {
+func (s *busScreen) listen(bus string, signals <-chan *dbus.Signal) {
 	for signal := range signals {
 		if len(signal.Body) != 2 {
 			continue
 		}
-		meant := func(b busBanner) bool { return b.conn == conn && b.daemon == signal.Sender && signal.Body[0] == b.id }
+		meant := func(b busBanner) bool { return b.bus == bus && b.daemon == signal.Sender && signal.Body[0] == b.id }
 		switch signal.Name {
 		case notifications + ".NotificationClosed":
 			s.forget(meant)
@@ -149,7 +188,7 @@ func (s *busScreen) listen(conn *dbus.Conn, signals <-chan *dbus.Signal) {
 }
 
 func (s *busScreen) idOf(key string, daemon dbus.BusObject) uint32 {
-	return s.find(func(b busBanner) bool { return b.key == key && b.conn == s.conn && b.daemon == daemon.Destination() }).id
+	return s.find(func(b busBanner) bool { return b.key == key && b.bus == s.bus && b.daemon == daemon.Destination() }).id
 }
 
 func (s *busScreen) find(match func(busBanner) bool) (found busBanner) {

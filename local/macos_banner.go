@@ -138,3 +138,12 @@ func (s *macScreen) close() {
 		s.clicks = nil
 	}
 }
+
+// Notification Center keeps its banners when it restarts, and knows them by their keys.
+func (*macScreen) service(context.Context) string { return "Notification Center" }
+func (*macScreen) receipt(string) string          { return "" }
+func (s *macScreen) adopt(key, _ string) {
+	if installed("terminal-notifier") {
+		s.notified.add(key)
+	}
+}

@@ -78,7 +78,8 @@ func (s *toastScreen) withdraw(ctx context.Context, key string) error {
 }
 
 func (s *toastScreen) removeToast(ctx context.Context, key string) error {
-	if s.toasts.withdraw(key); !s.notified.remove(key) {
+	s.toasts.withdraw(key)
+	if !s.notified.remove(key) {
 		return nil
 	}
 	_, err := output(s.shell.script(ctx, toastScript, toast{Action: "remove", App: appName, Tag: tagOf(key)}))
@@ -94,3 +95,8 @@ func (s *toastScreen) close() {
 	s.overlays.close()
 	s.toasts.close()
 }
+
+// Windows keeps its toasts when the shell restarts, and knows them by their keys.
+func (*toastScreen) service(context.Context) string { return "Action Center" }
+func (*toastScreen) receipt(string) string          { return "" }
+func (s *toastScreen) adopt(key, _ string)          { s.notified.add(key) }

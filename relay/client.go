@@ -11,15 +11,19 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/ipc"
+	"peon/internal/listing"
 	"peon/internal/logs"
 	"peon/internal/process"
 	"peon/internal/trainer"
 	"peon/internal/version"
+	"peon/relay/internal/problems"
 	"peon/transport"
 )
 
 const (
-	callDeadline  = 8 * time.Second
+	callDeadline = 8 * time.Second
+	// focusDeadline outlasts the desktop's own, which may wait for the person to grant a permission.
+	focusDeadline = 40 * time.Second
 	startDeadline = 20 * time.Second
 	longPoll      = 20 * time.Second
 )
@@ -59,7 +63,23 @@ func (c Client) Sessions(ctx context.Context) ([]Session, error) {
 
 // Focus brings a session's pane and window forward. An empty id means the one that has waited longest.
 func (c Client) Focus(ctx context.Context, id string) (Session, error) {
-	return call[Session](ctx, c, callDeadline, controlFocus, id)
+	return call[Session](ctx, c, focusDeadline, controlFocus, id)
+}
+
+// List is Sessions with all that "peon sessions --json" prints.
+func (c Client) List(ctx context.Context) ([]listing.Session, error) {
+	return call[[]listing.Session](ctx, c, callDeadline, controlSessions, nil)
+}
+
+// Visit is Focus, except that for a session in a detached tmux it returns how to attach, and no error.
+func (c Client) Visit(ctx context.Context, id string) (attach string, err error) {
+	return call[string](ctx, c, focusDeadline, controlVisit, id)
+}
+
+// Dismiss marks one of a session's waits as seen or, with no wait's id, all of them and the end of its last turn.
+func (c Client) Dismiss(ctx context.Context, sessionID, waitID string) error {
+	_, err := call[ipc.None](ctx, c, callDeadline, controlDismiss, dismissal{sessionID, waitID})
+	return err
 }
 
 // Changes returns a number that differs from seen as soon as sessions, hosts, history or settings change.
@@ -113,7 +133,7 @@ func (c Client) MakeWay(ctx context.Context, at config.Listen, keep func(Info) b
 	if running && keep(info) {
 		return info, true, nil
 	}
-	if !running || port(info.Listen) != port(at) || info.Problems[problemPort] != "" {
+	if !running || port(info.Listen) != port(at) || info.Problems[problems.Port] != "" {
 		listener, err := listen(at)
 		if err != nil {
 			return Info{}, false, err
@@ -131,7 +151,7 @@ func (c Client) MakeWay(ctx context.Context, at config.Listen, keep func(Info) b
 func (c Client) Daemon(ctx context.Context, at config.Listen) (info Info, wasRunning bool, err error) {
 	info, kept, err := c.MakeWay(ctx, at, func(info Info) bool {
 		return address(info.Listen) == address(at) && info.Listen.Legacy == at.Legacy && info.Listen.Containers == at.Containers &&
-			!info.Outdated && !version.Newer(version.Number, info.Release) && info.Problems[problemPort] == ""
+			!info.Outdated && !version.Newer(version.Number, info.Release) && info.Problems[problems.Port] == ""
 	})
 	if kept || err != nil {
 		return info, kept, err
@@ -142,7 +162,8 @@ func (c Client) Daemon(ctx context.Context, at config.Listen) (info Info, wasRun
 		return Info{}, false, err
 	}
 	for last := false; ; {
-		if info, err = c.Info(ctx); err == nil {
+		info, err = c.Info(ctx)
+		if err == nil {
 			return info, false, nil
 		}
 		if last || time.Since(began) > startDeadline {

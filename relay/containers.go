@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -18,6 +17,8 @@ import (
 
 	"peon/internal/disk"
 	"peon/internal/ipc"
+	"peon/relay/internal/hosts"
+	"peon/relay/internal/problems"
 	"peon/transport"
 )
 
@@ -31,7 +32,7 @@ func (d *daemon) wantBridges(wanted map[string]func(context.Context)) {
 	}
 	interfaces, _ := net.Interfaces()
 	for _, bridge := range interfaces {
-		if bridge.Flags&net.FlagUp == 0 || !isContainerBridge(bridge.Name) {
+		if bridge.Flags&net.FlagUp == 0 || !hosts.IsContainerBridge(bridge.Name) {
 			continue
 		}
 		addresses, _ := bridge.Addrs()
@@ -41,14 +42,6 @@ func (d *daemon) wantBridges(wanted map[string]func(context.Context)) {
 			}
 		}
 	}
-}
-
-// isContainerBridge goes by the names that container engines use. A bridge such as br0 or br-lan may well be the LAN.
-func isContainerBridge(name string) bool {
-	id, composed := strings.CutPrefix(name, "br-")
-	return composed && len(id) == 12 && strings.Trim(id, "0123456789abcdef") == "" ||
-		slices.ContainsFunc([]string{"docker", "podman", "cni", "nerdctl", "lxcbr", "lxdbr", "incusbr", "vEthernet (WSL"},
-			func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 func (d *daemon) serveBridge(ctx context.Context, bridge *net.Interface, network *net.IPNet) {
@@ -67,7 +60,8 @@ func (d *daemon) serveBridge(ctx context.Context, bridge *net.Interface, network
 		return
 	}
 	listener, err := net.Listen("tcp", net.JoinHostPort(network.IP.String(), strconv.Itoa(at)))
-	if d.problems.set(problemSharing, err); err == nil {
+	d.problems.Set(problems.Sharing, err)
+	if err == nil {
 		serveHTTP(ctx, networkListener{listener, network}, d.linkRoutes(ctx, "bridge"))
 	}
 }
@@ -141,7 +135,7 @@ func (c Client) writeToken(folder transport.Folder) error {
 }
 
 func (d *daemon) wantFolders(wanted map[string]func(context.Context)) {
-	for _, folder := range d.roster().Folders {
+	for _, folder := range d.hosts.Roster().Folders {
 		if !disk.Exists(folder.Dir) {
 			continue
 		}
@@ -153,7 +147,7 @@ func (d *daemon) wantFolders(wanted map[string]func(context.Context)) {
 				os.Remove(token)
 			}
 		case err != nil || time.Since(info.ModTime()) > transport.InviteLife/2:
-			d.problems.set(problemSharing, Client{d.Paths}.writeToken(folder))
+			d.problems.Set(problems.Sharing, Client{d.Paths}.writeToken(folder))
 		}
 	}
 }
@@ -175,7 +169,8 @@ func (d *daemon) serveFolder(ctx context.Context, dir string) {
 		defer listener.Close()
 		err = openToAll(dir)
 	}
-	if d.problems.set(problemSharing, err); err != nil {
+	d.problems.Set(problems.Sharing, err)
+	if err != nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)

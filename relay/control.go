@@ -10,8 +10,10 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/ipc"
+	"peon/internal/listing"
 	"peon/internal/trainer"
 	"peon/internal/version"
+	"peon/relay/internal/hosts"
 	"peon/transport"
 )
 
@@ -26,6 +28,8 @@ const (
 	controlHosts    = "hosts"
 	controlSessions = "sessions"
 	controlFocus    = "focus"
+	controlVisit    = "visit"
+	controlDismiss  = "dismiss"
 	controlChanges  = "changes"
 	controlTrainer  = "trainer"
 	controlTunnel   = "tunnel"
@@ -77,20 +81,22 @@ func (d *daemon) controlMethods(serving context.Context) ipc.Methods {
 		}),
 		controlRefresh: ipc.Handle(func(context.Context, ipc.None) (ipc.None, error) {
 			d.Refresh()
-			d.tend(serving)
+			d.runWantedTasks(serving)
 			return ipc.None{}, nil
 		}),
 		controlHosts:    ipc.Handle(func(context.Context, ipc.None) ([]Host, error) { return d.listHosts(), nil }),
-		controlSessions: ipc.Handle(func(context.Context, ipc.None) ([]Session, error) { return d.Sessions(), nil }),
+		controlSessions: ipc.Handle(func(context.Context, ipc.None) ([]listing.Session, error) { return d.inbox.List(), nil }),
 		controlTunnel:   ipc.Handle(d.awaitTunnel),
 		controlFocus:    ipc.Handle(d.focus),
+		controlVisit:    ipc.Handle(d.visit),
+		controlDismiss:  ipc.Handle(d.dismiss),
 		controlChanges: ipc.Handle(func(ctx context.Context, seen uint64) (uint64, error) {
 			ctx, cancel := context.WithTimeout(ctx, longPoll)
 			defer cancel()
-			return d.changes.after(ctx, seen), nil
+			return d.changes.After(ctx, seen), nil
 		}),
 		controlTrainer: ipc.Handle(func(ctx context.Context, reminder trainer.Reminder) (withheld string, err error) {
-			return d.announceTrainer(ctx, reminder, false, 0), nil
+			return d.alerts.AnnounceTrainer(ctx, reminder, false, 0), nil
 		}),
 	}
 }
@@ -98,33 +104,33 @@ func (d *daemon) controlMethods(serving context.Context) ipc.Methods {
 func (d *daemon) info() Info {
 	return Info{
 		PID: os.Getpid(), Release: version.Number, Address: address(d.launch.Listen), Listen: d.launch.Listen,
-		Data: d.Paths.Data, Woken: d.launch.Woken, Outdated: d.binary.Replaced(), Problems: d.problems.all(d.Now()), Goroutines: runtime.NumGoroutine(),
+		Data: d.Paths.Data, Woken: d.launch.Woken, Outdated: d.binary.Replaced(), Problems: d.problems.All(d.Now()), Goroutines: runtime.NumGoroutine(),
 	}
 }
 
 // check looks at the outputs now, in the relay's own environment, which may not be the asker's.
 func (d *daemon) check(ctx context.Context, _ ipc.None) (Info, error) {
-	settings, _ := d.current()
+	settings, _ := d.settings.Reload()
 	_, _ = d.inspectDesk(ctx, settings) // what it finds is among the problems
-	away, why := d.away(ctx, settings)
+	presence, why := d.presence.Sense(ctx, settings)
 	info := d.info()
-	info.Away, info.AwayWhy = away, why
+	info.Away, info.AwayWhy = presence.Away, why
 	return info, nil
 }
 
 func (d *daemon) listHosts() []Host {
-	roster, linked := d.roster(), map[string]linkedOrigin{}
-	for _, o := range d.linkedOrigins() {
-		linked[string(o.host.Key)] = o
+	roster, linked := d.hosts.Roster(), map[string]hosts.Linked{}
+	for _, o := range d.hosts.Links() {
+		linked[string(o.Host.Key)] = o
 	}
 	withSessions := map[string]bool{}
 	for _, session := range d.Sessions() {
 		withSessions[session.Host] = true
 	}
-	hosts := hostsOf(roster, "idle")
-	for i := range hosts {
-		host := &hosts[i]
-		host.LastEvent = d.history.LastEvent(host.Key)
+	all := hostsOf(roster, "idle")
+	for i := range all {
+		host := &all[i]
+		host.LastEvent = d.record.LastEvent(host.Key)
 		if withSessions[host.Name] {
 			host.State = "out of touch"
 		}
@@ -134,11 +140,11 @@ func (d *daemon) listHosts() []Host {
 			host.RoundTripMS = milliseconds(state.RoundTrip)
 		}
 		if o, ok := linked[host.Key]; ok {
-			host.Connected, host.Carrier, host.State = true, o.carrier, "connected"
-			host.RoundTripMS = milliseconds(o.link.RoundTrip())
+			host.Connected, host.Carrier, host.State = true, o.Carrier, "connected"
+			host.RoundTripMS = milliseconds(o.Link.RoundTrip())
 		}
 	}
-	return hosts
+	return all
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

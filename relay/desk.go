@@ -6,26 +6,18 @@ import (
 	"time"
 
 	"peon/audio"
+	"peon/audio/packs"
 	"peon/internal/config"
 	"peon/internal/event"
 	"peon/local"
 	"peon/relay/internal/decide"
+	"peon/relay/internal/desk"
+	"peon/relay/internal/presence"
+	"peon/relay/internal/settings"
 )
 
-// A Desk is the person's machine, as the relay uses it. Besides the real one, the demo and the simulation have theirs.
-type Desk interface {
-	// Admits reports whether a sound of that urgency would get a place in the queue.
-	Admits(urgency int) bool
-	// Play queues the sound of the event with that id, and never waits.
-	Play(id string, job audio.Job)
-	Show(ctx context.Context, banner local.Banner, settings config.Settings) error
-	Withdraw(ctx context.Context, key string) error
-	// Probe looks for the facts that are true in needed.
-	Probe(ctx context.Context, needed Facts, device string, terminal event.Terminal) Facts
-	Idle(ctx context.Context) (idle time.Duration, locked bool, err error)
-	// Inspect says what, if anything, would keep a sound or a banner from the person.
-	Inspect(ctx context.Context, output audio.Output) (sound, banner error)
-}
+// A Desk is the person's machine, as the relay uses it: its speakers, its screen, and what it knows of the person.
+type Desk = desk.Desk
 
 // Facts are what can be found out about a desk.
 type Facts = decide.Desk
@@ -73,9 +65,21 @@ func (RealDesk) Probe(ctx context.Context, needed Facts, device string, terminal
 }
 
 // Output returns where the settings send sound.
-func Output(settings config.Settings) audio.Output {
-	return audio.Output{
-		Device: settings.AudioDevice, Player: settings.LinuxAudioPlayer,
-		LeadIn: time.Duration(settings.AudioLeadInMS) * time.Millisecond,
+func Output(settings config.Settings) audio.Output { return desk.Output(settings) }
+
+// PackNames lists the packs to choose sounds from, with the sound folders only if the settings use them.
+func PackNames(library *packs.Library, settings config.Settings) []string {
+	names := append(library.Installed(), packs.Builtin)
+	if len(FolderEvents(library, settings)) > 0 {
+		names = append(names, packs.Folders)
 	}
+	return names
 }
+
+// FolderEvents lists the events that have a sound folder, if the settings use those folders.
+func FolderEvents(library *packs.Library, in config.Settings) []string {
+	return settings.FolderEvents(library, in)
+}
+
+// SetPresence records that the person said that they are away, or back. Nil leaves it to the system again.
+func SetPresence(paths config.Paths, away *bool) error { return presence.Set(paths, away) }

@@ -8,16 +8,16 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rs/zerolog"
-	"golang.org/x/time/rate"
 
 	"peon/audio"
 	"peon/internal/config"
 	"peon/internal/event"
 	"peon/internal/rig"
 	"peon/local"
+	"peon/relay/internal/legacy"
+	"peon/relay/internal/voice"
 )
 
 // A watchedDesk fails its test if it is asked to play too loud.
@@ -44,15 +44,14 @@ func FuzzLegacyRoutes(f *testing.F) {
 	relay, err := Start(Options{Paths: paths, Log: zerolog.Nop(), Desk: desk})
 	rig.Check(f, err)
 	f.Cleanup(relay.Close)
-	d, routes := &daemon{Relay: relay, launch: Launch{Listen: config.Listen{Legacy: true}}}, http.NewServeMux()
-	d.legacy.limiter = rate.NewLimiter(rate.Inf, 0)
-	d.addLegacyRoutes(routes)
 
 	f.Add("inside.wav", "7", `{"title": "\u001b[2J", "message": "done"}`)
 	f.Add("packs/../../outside.wav", "NaN", `{"last_active": {"session_id": "s", "timestamp": 1}}`)
 	f.Add("packs/../outside.wav", "-Inf", `{"reason": "input", "sound": "../x", "volume": 1e300}`)
 	f.Fuzz(func(t *testing.T, file, volume, body string) {
 		desk.t = t
+		server, routes := relay.legacyServer(true), http.NewServeMux()
+		server.AddRoutes(routes)
 		for _, route := range []string{"GET /play?file=", "GET /play?category=", "POST /notify?", "POST /state?", "GET /state?"} {
 			method, target, _ := strings.Cut(route, " ")
 			request, response := httptest.NewRequest(method, target+url.QueryEscape(file), strings.NewReader(body)), httptest.NewRecorder()
@@ -62,22 +61,9 @@ func FuzzLegacyRoutes(f *testing.F) {
 				t.Errorf("%s%q: %d", route, file, response.Code)
 			}
 		}
-		row := d.takeOwn(t.Context(), d.notifierArrival(notifierMessage{Reason: body, Sound: file}))
-		if row.Event != event.Line(row.Event, event.MaxName) || row.Pack != "builtin" && row.Pack != systemPack {
+		row := relay.alerts.TakeOwn(t.Context(), server.Arrival(legacy.NotifierMessage{Reason: body, Sound: file}))
+		if row.Event != event.Line(row.Event, event.MaxName) || row.Pack != "builtin" && row.Pack != voice.SystemPack {
 			t.Errorf("%+v", row)
 		}
 	})
-}
-
-func TestLegacySessionsExpireUnlessAtWork(t *testing.T) {
-	start := time.Unix(1e9, 0)
-	post := func(sessions map[string]legacySession, id, name string, after time.Duration) map[string]legacySession {
-		now := start.Add(after)
-		return withLegacySession(sessions, legacySession{Session: id, Event: name, Timestamp: float64(now.Unix())}, now)
-	}
-	sessions := post(post(nil, "working", "UserPromptSubmit", 0), "done", "Stop", 0)
-	sessions = post(post(sessions, "other", "Stop", 599*time.Second), "other", "Stop", 601*time.Second)
-	if _, kept := sessions["done"]; kept || sessions["working"].Timestamp != 1e9+599 {
-		t.Errorf("%+v", sessions)
-	}
 }

@@ -9,13 +9,22 @@ import (
 	"time"
 
 	"peon/internal/event"
-	"peon/internal/ipc"
 	"peon/internal/version"
+	"peon/relay/internal/alerts"
+	"peon/relay/internal/hosts"
+	"peon/relay/internal/inbox"
+	"peon/relay/internal/problems"
 	"peon/transport"
 )
 
-// unackedLimit is how far a link's reading may run ahead of the disk.
-const unackedLimit = 256
+const (
+	// unackedLimit is how far a link's reading may run ahead of the disk.
+	unackedLimit = 256
+	// longTransit is how long a frame may be on its way before what it says is in doubt.
+	longTransit = 3 * time.Second
+	// listingTime is how long an origin gets to tell its sessions, if its release does not say when it has.
+	listingTime = 2 * time.Second
+)
 
 // ServeLink serves whoever is at the other end of conn, until either side or ctx ends. carrier names the route.
 func (r *Relay) ServeLink(ctx context.Context, conn net.Conn, carrier string) {
@@ -25,50 +34,66 @@ func (r *Relay) ServeLink(ctx context.Context, conn net.Conn, carrier string) {
 		return
 	}
 	defer link.Close()
-	host, err := r.admit(link.Peer, hello)
-	var o *origin
-	if err == nil {
-		r.current()
-		o, err = r.welcome(link, host, hello, carrier)
-	}
-	if err == nil && o == nil {
-		link.Finish()
-		return
-	}
-	if err == nil {
-		defer r.detach(o)
-		r.Log.Info().Str("host", host.Name).Str("carrier", carrier).Msg("linked")
-		err = r.serveOrigin(ctx, link, o)
-		r.Log.Info().Err(err).Str("host", host.Name).Msg("unlinked")
-	} else if refusal, ok := errors.AsType[transport.Refusal](err); ok {
+	origin := hosts.Origin{Key: link.Peer, Machine: event.Line(hello.Machine, 32)}
+	host, replaced, err := r.welcome(link, origin, hello, carrier)
+	switch refusal, refused := errors.AsType[transport.Refusal](err); {
+	case refused:
 		link.Refuse(refusal)
-	} else {
+	case err != nil:
 		link.Refuse(transport.Refusal(err.Error()))
+	case hello.Probe:
+		link.Finish()
+	default:
+		var closing sync.WaitGroup
+		defer closing.Wait()
+		if replaced != nil {
+			closing.Go(replaced.Close) // closing a frozen carrier can take a while
+		}
+		r.Log.Info().Str("host", host.Name).Str("carrier", carrier).Msg("linked")
+		err = r.serveOrigin(ctx, link, origin, hello)
+		r.Log.Info().Err(err).Str("host", host.Name).Msg("unlinked")
 	}
 	if _, refused := errors.AsType[transport.Refusal](err); refused || errors.Is(err, transport.ErrFrameTooLarge) {
-		who := event.Line(hello.Name, 48)
-		if r.problems.note(problemRefusal, fmt.Errorf("%q (key %s) was refused: %w", who, link.Peer.Short(), err), r.Now()) {
-			r.Log.Warn().Err(err).Str("name", who).Str("key", link.Peer.Short()).Msg("refused")
-		}
+		r.problems.Note(problems.Refusal, fmt.Errorf("%q (key %s) was refused: %w", event.Line(hello.Name, 48), link.Peer.Short(), err), r.Now())
 	}
 }
 
-// welcome returns the link's origin, or nil for a probe.
-func (r *Relay) welcome(link *transport.Link, host transport.Host, hello transport.Hello, carrier string) (o *origin, err error) {
-	r.hosts.sending.Lock() // no change of settings falls between these and the first that are sent later
-	defer r.hosts.sending.Unlock()
-	if !hello.Probe {
-		if o, err = r.attach(originID{host.Key, event.Line(hello.Machine, 32)}, link, carrier); err != nil {
-			return nil, err
+// welcome pairs the peer if it brings a secret, and returns who it is and any link that this one replaces, or the refusal.
+func (r *Relay) welcome(link *transport.Link, origin hosts.Origin, hello transport.Hello, carrier string) (host transport.Host, replaced *transport.Link, err error) {
+	if hello.Secret != nil {
+		if err := r.hosts.Redeem(link.Peer, hello, r.Now()); err != nil {
+			return host, nil, err
 		}
+		r.refreshRoster()
 	}
-	_ = link.Send(transport.Frame{Type: transport.TypeWelcome, Welcome: &transport.Welcome{
-		Name: host.Name, RelayName: transport.MachineName(), Release: version.Number, Settings: r.settingsFor(host),
-	}})
-	return o, nil
+	host, err = r.hosts.Find(link.Peer)
+	if err != nil {
+		return host, nil, err
+	}
+	if err := r.hosts.NoteRelease(host, hello.Release); err != nil {
+		r.Log.Warn().Err(err).Msg("the list of hosts cannot be saved")
+	}
+	r.settings.Reload()
+	r.settings.Give(host, func(settings transport.Settings) {
+		if !hello.Probe {
+			replaced, err = r.hosts.Attach(origin, link, carrier)
+		}
+		if err == nil {
+			_ = link.Send(transport.Frame{Type: transport.TypeWelcome, Welcome: &transport.Welcome{
+				Name: host.Name, RelayName: transport.MachineName(), Release: version.Number, Settings: settings,
+			}})
+		}
+	})
+	return host, replaced, err
 }
 
-func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, o *origin) error {
+func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, origin hosts.Origin, hello transport.Hello) error {
+	defer r.hosts.Detach(origin, link)
+	feed := r.inbox.Connect(origin, hello.Waits)
+	defer feed.Close()
+	if !hello.Waits {
+		defer time.AfterFunc(listingTime, feed.Listed).Stop()
+	}
 	recorded := make(chan receipt, unackedLimit)
 	var acking sync.WaitGroup
 	defer acking.Wait()
@@ -76,25 +101,52 @@ func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, o *origin
 	acking.Go(func() { r.acknowledge(ctx, link, recorded) })
 
 	return link.Serve(ctx, r.methodsFor(link.Peer), func(frame transport.Frame, transit time.Duration) error {
+		if transit > longTransit {
+			feed.Late()
+		}
 		switch frame.Type {
 		case transport.TypeEvent:
-			e, err := link.OpenEvent(frame)
+			a, err := r.openEvent(link, origin, frame, transit)
 			if err != nil {
 				return err
 			}
-			host, err := r.lookUp(link.Peer)
-			if err != nil {
-				return err
-			}
-			const longest = 365 * 24 * time.Hour / time.Millisecond
-			age := transit + min(max(time.Duration(frame.Age), 0), longest)*time.Millisecond
-			r.take(ctx, arrival{event: e, host: host, age: age, origin: o.ID})
-			recorded <- receipt{e.ID, e.Notify}
+			r.take(ctx, a, feed)
+			recorded <- receipt{a.Event.ID, a.Event.Notify}
 		case transport.TypeSession:
-			r.noteSession(o, frame.Key, frame.Session, transit)
+			seen := feed.Tell(frame.Key, frame.Session, frame.Waits, transit)
+			if len(seen) > 0 {
+				_ = link.Send(transport.Frame{Type: transport.TypeSeen, Key: frame.Key, Seen: seen})
+			}
+		case transport.TypeListed:
+			feed.Listed()
 		}
 		return nil
 	})
+}
+
+func (r *Relay) openEvent(link *transport.Link, origin hosts.Origin, frame transport.Frame, transit time.Duration) (alerts.Arrival, error) {
+	e, err := link.OpenEvent(frame)
+	if err != nil {
+		return alerts.Arrival{}, err
+	}
+	host, err := r.hosts.Find(link.Peer)
+	const longest = 365 * 24 * time.Hour / time.Millisecond
+	age := transit + min(max(time.Duration(frame.Age), 0), longest)*time.Millisecond
+	return alerts.Arrival{Event: e, Host: host, Origin: origin, Age: age, Delayed: transit > longTransit}, err
+}
+
+// take works out, for an origin of a release that knows nothing of waits, what a newer one would have said.
+func (r *Relay) take(ctx context.Context, a alerts.Arrival, feed *inbox.Feed) {
+	if feed.TellsWaits || r.record.Seen(a.Ref()) {
+		r.alerts.Take(ctx, a)
+		return
+	}
+	a.Event.Opens = a.Event.Kind.Waits() && a.Event.Quiet == ""
+	if a.Age > longTransit {
+		feed.Late()
+	}
+	r.alerts.Take(ctx, a)
+	feed.Infer(a.Event, a.Age)
 }
 
 // A receipt is an event that has been recorded, and is owed its ack.
@@ -111,35 +163,14 @@ func (r *Relay) acknowledge(ctx context.Context, link *transport.Link, recorded 
 			last = <-recorded
 			alerts = alerts || last.alerts
 		}
-		if err := r.history.Sync(); err != nil {
-			r.problems.set(problemHistory, err)
-		}
-		settings, paused := r.current()
+		r.record.Sync()
+		settings, paused := r.settings.Reload()
 		ack := transport.Ack{ID: last.id, Paused: paused, Away: true}
 		if alerts && settings.Mobile.On() {
-			ack.Away, _ = r.away(ctx, settings)
+			presence, _ := r.presence.Sense(ctx, settings)
+			ack.Away = presence.Away
 		}
 		_ = link.Send(transport.Frame{Type: transport.TypeAck, Ack: &ack})
 		r.Log.Debug().Str("id", ack.ID).Msg("acknowledged")
 	}
-}
-
-// methodsFor is all that a host may ask of the laptop.
-func (r *Relay) methodsFor(key transport.Fingerprint) ipc.Methods {
-	caller := caller{r, key}
-	return ipc.Methods{
-		transport.MethodPush:       ipc.Handle(caller.push),
-		transport.MethodPushResult: ipc.Handle(caller.pushResult),
-		transport.MethodPushClear:  ipc.Handle(caller.clearPush),
-		transport.MethodResult:     ipc.Handle(caller.result),
-		transport.MethodCheck:      ipc.Handle(r.checkOutputs),
-		transport.MethodCatalog:    ipc.Handle(r.catalog),
-		transport.MethodPlay:       ipc.Handle(caller.play),
-	}
-}
-
-// A caller is a host that asks something of the relay.
-type caller struct {
-	*Relay
-	key transport.Fingerprint
 }

@@ -10,6 +10,7 @@ import (
 
 	"peon/internal/disk"
 	"peon/internal/process"
+	"peon/relay/internal/problems"
 )
 
 // patrolInterval is how often the relay looks for what no watch reports, such as a new bridge or a freed port.
@@ -43,8 +44,8 @@ func (d *daemon) patrol(ctx context.Context, machine string) error {
 			return nil
 		case <-watchErrors:
 		case <-changed:
-			d.refreshSettings()
-			d.tend(ctx)
+			d.settings.Refresh()
+			d.runWantedTasks(ctx)
 		case <-ticker.C:
 			if !disk.Exists(d.Paths.Stored("relay.lock")) {
 				return nil // its home was deleted
@@ -54,9 +55,9 @@ func (d *daemon) patrol(ctx context.Context, machine string) error {
 			}
 			watch()
 			d.Refresh()
-			d.tend(ctx)
+			d.runWantedTasks(ctx)
 			// Once a busy spell is over, its memory goes back at once and not over many minutes.
-			serial := d.changes.current()
+			serial, _ := d.changes.Current()
 			if serial == seen && serial != tidied {
 				process.ReleaseMemory()
 				tidied = serial
@@ -72,16 +73,17 @@ type task struct {
 	over chan struct{}
 }
 
-// tend starts the tasks that are wanted and not running, and stops the others. A task's name holds all that it depends on.
-func (d *daemon) tend(ctx context.Context) {
-	d.tending.Lock()
-	defer d.tending.Unlock()
+// runWantedTasks starts the tasks that are wanted and not running, and stops the others. A task's name holds all that it depends on.
+func (d *daemon) runWantedTasks(ctx context.Context) {
+	d.tasksLock.Lock()
+	defer d.tasksLock.Unlock()
 	if ctx.Err() != nil {
 		return
 	}
 	if d.port == nil {
 		port, err := listen(d.launch.Listen)
-		if d.problems.set(problemPort, err); err == nil {
+		d.problems.Set(problems.Port, err)
+		if err == nil {
 			d.servePort(ctx, port)
 		}
 	}

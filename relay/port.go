@@ -15,6 +15,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"peon/internal/config"
+	"peon/relay/internal/problems"
 	"peon/transport"
 )
 
@@ -39,7 +40,7 @@ func listen(at config.Listen) (net.Listener, error) {
 func (d *daemon) servePort(ctx context.Context, listener net.Listener) {
 	d.port = listener
 	routes := d.linkRoutes(ctx, "websocket")
-	d.addLegacyRoutes(routes)
+	d.legacy.AddRoutes(routes)
 	d.serving.Go(func() { serveHTTP(ctx, listener, routes) })
 }
 
@@ -88,4 +89,26 @@ func (g *gate) close() {
 	g.inside.Lock()
 	defer g.inside.Unlock()
 	g.closed = true
+}
+
+func (d *daemon) wantNotifier(wanted map[string]func(context.Context)) {
+	settings, _ := d.settings.Current()
+	if !d.legacy.On() || settings.LegacyNotifierPort == 0 {
+		d.problems.Set(problems.Notifier, nil)
+		return
+	}
+	at := net.JoinHostPort(bind(d.launch.Listen), strconv.Itoa(settings.LegacyNotifierPort))
+	name := "notifier " + at
+	if d.tasks[name] != nil {
+		wanted[name] = func(context.Context) {}
+		return
+	}
+	// Listening here, and not in the task, means that the port is open by the time the relay says that it serves.
+	listener, err := net.Listen("tcp", at)
+	if err != nil {
+		d.problems.Set(problems.Notifier, fmt.Errorf("claude-notifier's port cannot be used: %w; stop cn-daemon, or set legacy_notifier_port", err))
+		return
+	}
+	d.problems.Set(problems.Notifier, nil)
+	wanted[name] = func(ctx context.Context) { d.legacy.ServeNotifier(ctx, listener) }
 }

@@ -7,16 +7,28 @@ package relay
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
 
-	"peon/audio"
 	"peon/audio/packs"
 	"peon/internal/config"
 	"peon/internal/push"
 	"peon/relay/history"
+	"peon/relay/internal/alerts"
+	"peon/relay/internal/banners"
+	"peon/relay/internal/changes"
+	"peon/relay/internal/hosts"
+	"peon/relay/internal/inbox"
+	"peon/relay/internal/legacy"
+	"peon/relay/internal/phone"
+	"peon/relay/internal/presence"
+	"peon/relay/internal/problems"
+	"peon/relay/internal/record"
+	"peon/relay/internal/settings"
+	"peon/relay/internal/voice"
 	"peon/transport"
 )
 
@@ -35,32 +47,25 @@ type Options struct {
 	OnSettings func(config.Settings)
 }
 
-// A Relay is the part of the daemon that has no listener. Serve adds those.
+// A Relay puts the parts together, and has no listener. Serve adds those.
 type Relay struct {
 	Options
 	identity *transport.Identity
-	history  *history.Log
-	library  *packs.Library
-	clips    audio.Cache
-	config   config.Cache
+	life     context.Context
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
 
-	ctx     context.Context
-	stop    context.CancelFunc
-	workers sync.WaitGroup
-
-	settings settingsState
-	hosts    hostsState
-	voice    voiceState
-	banners  bannerState
-	results  resultsState
-	pushes   pushesState
-	presence presenceState
-	problems problemsState
-	changes  changeFeed
-	unsaved  chan struct{}
-
-	// deciding makes the check for a repeat, the decision and its record one step.
-	deciding sync.Mutex
+	changes  *changes.Feed
+	problems *problems.List
+	record   *record.Record
+	hosts    *hosts.Hosts
+	settings *settings.Source
+	inbox    *inbox.Inbox
+	voice    *voice.Voice
+	screen   *banners.Screen
+	alerts   *alerts.Alerts
+	pushes   *phone.Pushes
+	presence *presence.Sensor
 }
 
 // Start reads what earlier relays stored, and starts the outputs. The caller makes sure that there is only one relay
@@ -69,104 +74,113 @@ func Start(options Options) (*Relay, error) {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
-	r := &Relay{Options: options, library: packs.NewLibrary(options.Paths.Packs()), unsaved: make(chan struct{}, 1)}
-	var err error
-	if r.identity, err = transport.LoadIdentity(r.Paths); err != nil {
+	r := &Relay{Options: options, changes: changes.NewFeed(), problems: problems.NewList(options.Log)}
+	r.life, r.stop = context.WithCancel(context.Background())
+	if err := r.assemble(); err != nil {
+		r.stop()
 		return nil, err
 	}
-	for _, load := range []func() error{r.loadHosts, r.loadVoices} {
-		if err := load(); err != nil {
-			return nil, err
-		}
-	}
-	if r.history, err = history.Open(r.Paths); err != nil {
-		return nil, err
-	}
-	r.ctx, r.stop = context.WithCancel(context.Background())
 	r.Refresh()
-	r.startBanners()
+	r.workers.Go(func() { r.screen.Run(r.life) })
+	r.workers.Go(func() { r.alerts.Run(r.life) })
 	r.workers.Go(r.keepSaved)
 	return r, nil
+}
+
+// assemble makes each part, and hands it the ones that it needs.
+func (r *Relay) assemble() (err error) {
+	paths, now, waitsChanged, library := r.Paths, r.Now, changes.NewFeed(), packs.NewLibrary(r.Paths.Packs())
+	r.identity, err = transport.LoadIdentity(paths)
+	if err != nil {
+		return err
+	}
+	r.hosts, err = hosts.Load(paths, r.identity.Fingerprint)
+	if err != nil {
+		return err
+	}
+	r.inbox = &inbox.Inbox{Paths: paths, Now: now, Hosts: r.hosts, Changed: r.changes, WaitsChanged: waitsChanged}
+	r.voice = &voice.Voice{Paths: paths, Now: now, Desk: r.Desk, Library: library}
+	if err := errors.Join(r.inbox.Load(), r.voice.Load()); err != nil {
+		return err
+	}
+	log, err := history.Open(paths)
+	if err != nil {
+		return err
+	}
+	r.record = &record.Record{Log: log, Problems: r.problems, Changed: r.changes}
+	r.settings = &settings.Source{
+		Paths: paths, Log: r.Log, Now: now, Library: library, Hosts: r.hosts, Problems: r.problems,
+		Changed: []*changes.Feed{r.changes, waitsChanged}, OnChange: r.OnSettings,
+	}
+	r.presence = &presence.Sensor{Paths: paths, Now: now, Desk: r.Desk}
+	r.pushes = &phone.Pushes{Life: r.life, Publisher: r.Phone, Settings: r.settings, Record: r.record}
+	r.screen = &banners.Screen{Paths: paths, Now: now, Desk: r.Desk, Settings: r.settings, Inbox: r.inbox, Record: r.record, WaitsChanged: waitsChanged}
+	r.alerts = &alerts.Alerts{
+		Paths: paths, Log: r.Log, Now: now, Desk: r.Desk, Hosts: r.hosts, Settings: r.settings, Inbox: r.inbox, Record: r.record,
+		Voice: r.voice, Screen: r.screen, WaitsChanged: waitsChanged,
+	}
+	return nil
+}
+
+func (r *Relay) legacyServer(always bool) *legacy.Server {
+	return legacy.NewServer(&legacy.Server{
+		Paths: r.Paths, Now: r.Now, Settings: r.settings, Voice: r.voice, Alerts: r.alerts, Problems: r.problems, Always: always,
+	})
 }
 
 // Close stops the outputs. Every call of ServeLink must have returned.
 func (r *Relay) Close() {
 	r.stop()
 	r.workers.Wait()
+	r.pushes.Wait()
 	r.save()
-	r.history.Close()
+	r.record.Close()
+}
+
+// Refresh rereads the settings, the packs and the roster, and tells the hosts what has changed for them.
+func (r *Relay) Refresh() {
+	r.settings.Refresh()
+	r.refreshRoster()
+}
+
+func (r *Relay) refreshRoster() {
+	before, err := r.hosts.Reload()
+	r.problems.Set(problems.Roster, err)
+	r.inbox.Prune()
+	if before == nil {
+		return
+	}
+	for _, host := range before.Hosts {
+		if now, err := r.hosts.Find(host.Key); err != nil {
+			r.record.Forget(string(host.Key))
+		} else if now.NoPhone != host.NoPhone {
+			r.settings.SendToAll()
+		}
+	}
+	r.changes.Announce()
+}
+
+// OwnSettings returns the settings for the forwarder that runs inside this relay.
+func (r *Relay) OwnSettings() transport.Settings {
+	r.settings.Reload()
+	return r.settings.For(r.hosts.Own())
 }
 
 func (r *Relay) keepSaved() {
-	for {
+	for seen := uint64(0); ; {
+		r.changes.After(r.life, seen)
 		select {
-		case <-r.ctx.Done():
-			return
-		case <-r.unsaved:
-		}
-		select {
-		case <-r.ctx.Done():
+		case <-r.life.Done():
 			return
 		case <-time.After(saveDelay):
+			seen, _ = r.changes.Current()
 			r.save()
 		}
 	}
 }
 
-func (r *Relay) saveSoon() { nudge(r.unsaved) }
-
 func (r *Relay) save() {
-	for _, save := range []func() error{r.saveSessions, r.saveVoices} {
-		if err := save(); err != nil {
-			r.Log.Warn().Err(err).Msg("state cannot be saved")
-		}
-	}
-}
-
-func nudge(bell chan<- struct{}) {
-	select {
-	case bell <- struct{}{}:
-	default:
-	}
-}
-
-// A changeFeed lets watchers wait for anything that they show to change. Its zero value is ready.
-type changeFeed struct {
-	mu      sync.Mutex
-	serial  uint64
-	changed chan struct{}
-}
-
-func (c *changeFeed) announce() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.serial++; c.changed != nil {
-		close(c.changed)
-		c.changed = nil
-	}
-}
-
-func (c *changeFeed) current() uint64 {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.serial
-}
-
-// after returns the serial once it differs from seen, or when ctx ends.
-func (c *changeFeed) after(ctx context.Context, seen uint64) uint64 {
-	for {
-		c.mu.Lock()
-		if c.changed == nil {
-			c.changed = make(chan struct{})
-		}
-		serial, changed := c.serial, c.changed
-		c.mu.Unlock()
-		if serial != seen || ctx.Err() != nil {
-			return serial
-		}
-		select {
-		case <-changed:
-		case <-ctx.Done():
-		}
+	if err := errors.Join(r.inbox.Save(), r.voice.Save()); err != nil {
+		r.Log.Warn().Err(err).Msg("state cannot be saved")
 	}
 }

@@ -12,18 +12,19 @@ import (
 
 // wantRoutes keeps a tunnel to each host that "peon hosts add" set up.
 func (d *daemon) wantRoutes(wanted map[string]func(context.Context)) {
-	for _, route := range d.roster().Routes {
+	for _, route := range d.hosts.Roster().Routes {
 		name := routeTask(route)
 		wanted[name] = func(ctx context.Context) {
 			defer d.routes.Delete(name)
 			var last string
 			tunnel.Keep(ctx, route, d.identity.Fingerprint, tunnel.Observer{
-				Serve: d.ServeLink, Settings: d.settings.sent.Load,
+				Serve: d.ServeLink, Settings: d.settings.Revision,
 				Report: func(state tunnel.State) {
-					if d.routes.Store(name, state); state.String() != last {
+					d.routes.Store(name, state)
+					if state.String() != last {
 						last = state.String()
 						d.Log.Info().Str("host", route.Name).Str("carrier", state.Carrier).Msg("tunnel: " + last)
-						d.changes.announce()
+						d.changes.Announce()
 					}
 				},
 			})
@@ -43,7 +44,7 @@ func (d *daemon) tunnelState(route transport.Route) tunnel.State {
 
 // awaitTunnel returns once the route's tunnel is up, or has failed.
 func (d *daemon) awaitTunnel(ctx context.Context, route transport.Route) (tunnel.State, error) {
-	for seen := d.changes.current(); ctx.Err() == nil; seen = d.changes.after(ctx, seen) {
+	for seen, _ := d.changes.Current(); ctx.Err() == nil; seen = d.changes.After(ctx, seen) {
 		if state := d.tunnelState(route); state.Up {
 			return state, nil
 		} else if state.Problem != "" {

@@ -16,6 +16,7 @@ import (
 	"peon/internal/process"
 	"peon/internal/push"
 	"peon/local"
+	"peon/relay/internal/legacy"
 	"peon/remote"
 )
 
@@ -39,14 +40,14 @@ type daemon struct {
 	*Relay
 	launch  Launch
 	binary  process.Binary
-	legacy  legacyState
+	legacy  *legacy.Server
 	serving sync.WaitGroup
 	quit    context.CancelFunc
 
-	tending sync.Mutex
-	port    net.Listener
-	tasks   map[string]*task
-	routes  sync.Map // task name to tunnel.State
+	tasksLock sync.Mutex
+	port      net.Listener
+	tasks     map[string]*task
+	routes    sync.Map // task name to tunnel.State
 }
 
 // Serve runs the relay, with this machine's forwarder inside it, until ctx ends or it is told to stop.
@@ -100,7 +101,7 @@ func serveOnce(ctx context.Context, launch Launch) error {
 	if err != nil {
 		return err
 	}
-	d.Relay = relay
+	d.Relay, d.legacy = relay, relay.legacyServer(launch.Listen.Legacy)
 	close(started)
 	running.Go(func() { sender.Run(outputs) })
 	running.Go(func() { queue.Run(outputs) })
@@ -143,9 +144,9 @@ func (d *daemon) serve(ctx context.Context, port net.Listener, forwarder remote.
 	if port != nil {
 		d.servePort(ctx, port)
 	}
-	d.tend(ctx)
-	if settings, _ := d.current(); settings.Mobile.On() {
-		d.serving.Go(func() { d.away(ctx, settings) }) // some desktops tell idle time only from the first time that they are asked
+	d.runWantedTasks(ctx)
+	if settings, _ := d.settings.Reload(); settings.Mobile.On() {
+		d.serving.Go(func() { d.presence.Sense(ctx, settings) }) // some desktops tell idle time only from the first time that they are asked
 	}
 	d.serving.Go(func() { ipc.Serve(ctx, control, d.controlMethods(ctx), nil) })
 	d.Log.Info().Str("address", address(d.launch.Listen)).Int("pid", os.Getpid()).Msg("started")

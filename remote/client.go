@@ -21,12 +21,13 @@ const WaitDeadline = 10 * time.Second
 
 // The forwarder's methods.
 const (
-	methodReceipt = "receipt"
-	methodSubmit  = "submit"
-	methodAsk     = "ask"
-	methodStatus  = "status"
-	methodRedial  = "redial"
-	methodStop    = "stop"
+	methodReceipt  = "receipt"
+	methodSubmit   = "submit"
+	methodAsk      = "ask"
+	methodStatus   = "status"
+	methodSessions = "sessions"
+	methodRedial   = "redial"
+	methodStop     = "stop"
 )
 
 // ErrNoRole means that events have nowhere to go.

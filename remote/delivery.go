@@ -1,9 +1,13 @@
 package remote
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"time"
 
+	"peon/internal/wait"
+	"peon/remote/internal/ledger"
 	"peon/remote/internal/outbox"
 	"peon/transport"
 )
@@ -20,13 +24,24 @@ func (f *Forwarder) feed(p *peer) time.Duration {
 		p.heard = time.Now()
 	}
 	for _, entry := range unsent[:max(0, min(len(unsent), window-inFlight))] {
-		if err := p.link.SendEvent(entry.Event, now.Sub(entry.At)); err != nil {
-			f.Log.Error().Err(err).Str("id", entry.Event.ID).Msg("an event cannot be sent")
+		e, request := entry.Event, entry.Event.Opens || entry.Event.Kind.Waits() && entry.Event.Quiet == ""
+		_, e.Opens = f.waitOf(e)
+		if e.Opens && f.catchingUp() {
+			break
+		}
+		if request && !e.Opens {
+			e.Quiet, e.Paused = cmp.Or(e.Quiet, "it was answered before it could be announced"), false
+		}
+		if err := p.link.SendEvent(e, now.Sub(entry.At)); err != nil {
+			f.Log.Error().Err(err).Str("id", e.ID).Msg("an event cannot be sent")
+		}
+		if e.Settles {
+			p.sessionChanged(wait.KeyOfEvent(e)) // an old event must not have the last word
 		}
 		p.sent = entry.Number
 	}
 	f.sendSessions(p, now)
-	if len(owed) == 0 {
+	if len(owed) == len(f.box.After(p.sent)) {
 		return never
 	}
 	if left := p.patience - time.Since(p.heard); left > 0 {
@@ -38,10 +53,51 @@ func (f *Forwarder) feed(p *peer) time.Duration {
 	return never
 }
 
+// catchingUp reports whether requests from some time ago may turn out to be answered: by a later call in the spool, or by
+// a first look at their agent's own state.
+func (f *Forwarder) catchingUp() bool {
+	for key, w := range f.watchers {
+		if session := f.box.Sessions[key]; !w.looked && session != nil && len(session.Waits) > 0 && f.Now().Sub(session.Waits[0].Since) > oldCall {
+			return true
+		}
+	}
+	return f.behind
+}
+
+// sendSessions tells of each session that has changed, once the events that opened its waits have gone before.
+func (f *Forwarder) sendSessions(p *peer, now time.Time) {
+	for key := range p.stale {
+		frame := transport.Frame{Type: transport.TypeSession, Key: key}
+		if session := f.box.Sessions[key]; session != nil && session.Listed() {
+			if slices.ContainsFunc(session.Waits, func(w ledger.Wait) bool { return w.Entry > max(p.sent, f.box.Floor) }) {
+				continue
+			}
+			view := session.View(now)
+			frame.Session = &view
+			for _, w := range session.Waits {
+				frame.Waits = append(frame.Waits, f.viewWait(w, now))
+			}
+		}
+		if errors.Is(p.link.Send(frame), transport.ErrFrameTooLarge) {
+			for i := range frame.Waits {
+				frame.Waits[i] = frame.Waits[i].Brief()
+			}
+			_ = p.link.Send(frame)
+		}
+		delete(p.stale, key)
+	}
+	if !p.listed && len(p.stale) == 0 && !f.catchingUp() {
+		p.listed = true
+		_ = p.link.Send(transport.Frame{Type: transport.TypeListed})
+	}
+}
+
 func (f *Forwarder) acknowledged(p *peer, ack transport.Ack) {
 	owed := f.box.After(f.box.Acked[p.Relay])
 	last := slices.IndexFunc(owed[:min(len(owed), window)], func(e outbox.Entry) bool { return e.Event.ID == ack.ID })
 	p.heard, p.patience = time.Now(), firstPatience
+	p.presence.heard = p.heard
+	p.presence.said.Away = p.presence.said.Away && ack.Away // an ack says "away" also when nobody was asked
 	if last < 0 {
 		return
 	}

@@ -15,7 +15,9 @@ import (
 	"peon/internal/config"
 	"peon/internal/event"
 	"peon/internal/push"
+	"peon/remote/agents"
 	"peon/remote/internal/outbox"
+	"peon/remote/internal/phone"
 	"peon/transport"
 )
 
@@ -52,17 +54,20 @@ type Forwarder struct {
 	intake   intake
 	bell     chan struct{}
 
-	mu      sync.Mutex
-	ctx     context.Context
-	started time.Time
-	box     *outbox.Box
-	peers   []*peer
-	stated  string // the relay's address, from the newest hook's environment
-	sending map[string]bool
-	changed chan struct{} // closed and replaced whenever an ack or a link comes
-	timer   *time.Timer
-	active  time.Time
-	problem error // with the disk
+	mu       sync.Mutex
+	ctx      context.Context
+	started  time.Time
+	box      *outbox.Box
+	peers    []*peer
+	stated   string // the relay's address, from the newest hook's environment
+	sending  map[string]bool
+	watchers map[string]*watcher // by session
+	paused   string              // the reason that this machine is silent for now
+	behind   bool                // the spool is being worked through, and holds calls from some time ago
+	changed  chan struct{}       // closed and replaced whenever an ack or a link comes
+	timer    *time.Timer
+	active   time.Time
+	problem  error // with the disk
 }
 
 func outboxFile(paths config.Paths) string { return paths.OnThisMachine("outbox.jsonl") }
@@ -77,20 +82,23 @@ func NewForwarder(options Options) (*Forwarder, error) {
 	}
 	f := &Forwarder{
 		Options: options, machine: options.Paths.OnThisMachine(), stream: strings.ToLower(rand.Text()[:10]), started: options.Now(), active: time.Now(),
-		bell: make(chan struct{}, 1), sending: map[string]bool{}, changed: make(chan struct{}),
+		bell: make(chan struct{}, 1), sending: map[string]bool{}, watchers: map[string]*watcher{}, changed: make(chan struct{}),
 		timer: time.NewTimer(patrolInterval), intake: newIntake(),
 	}
 	var err error
-	if f.identity, err = transport.LoadIdentity(f.Paths); err != nil {
+	f.identity, err = transport.LoadIdentity(f.Paths)
+	if err != nil {
 		return nil, err
 	}
-	if _, err = transport.LoadPairings(f.Paths); err != nil {
+	if _, err := transport.LoadPairings(f.Paths); err != nil {
 		return nil, err
 	}
-	if f.box, err = outbox.Open(outboxFile(f.Paths)); err != nil {
+	f.box, err = outbox.Open(outboxFile(f.Paths))
+	if err != nil {
 		return nil, err
 	}
 	f.anchorTimes(f.started)
+	f.behind = spooled(f.Paths) > 0
 	return f, nil
 }
 
@@ -104,6 +112,11 @@ func (f *Forwarder) anchorTimes(now time.Time) {
 	}
 	for _, alert := range f.box.Alerts {
 		anchor(&alert.At)
+		for _, due := range []*time.Time{&alert.RetryAt, &alert.RelayUntil} {
+			if !due.IsZero() {
+				*due = now.Add(min(due.Sub(now), phone.LongestPause(*alert)))
+			}
+		}
 	}
 }
 
@@ -124,6 +137,10 @@ func (f *Forwarder) Run(ctx context.Context) {
 	f.update(func() {
 		f.ctx = ctx
 		f.followPairings()
+		f.followPause(f.pauseReason(f.Paths.Home))
+		for key := range f.box.Sessions {
+			f.watch(key)
+		}
 		f.announceChange()
 	})
 	f.workers.Go(func() { f.takeCalls(ctx) })
@@ -141,6 +158,7 @@ func (f *Forwarder) Run(ctx context.Context) {
 			f.update(func() {
 				f.anchorTimes(f.Now())
 				f.endDeadSessions()
+				f.followPause(f.pauseReason(f.Paths.Home))
 			})
 		}
 	}
@@ -158,11 +176,37 @@ func (f *Forwarder) update(change func()) {
 		f.Log.Debug().Int("in_all", overflow.Dropped).Msg("the spool is past its limits, so its oldest events were dropped")
 		f.apply(overflow)
 	}
-	next := f.decidePushes()
+	next := min(f.mendPhone(), f.askPresence())
 	for _, p := range f.peers {
 		next = min(next, f.feed(p))
 	}
 	f.timer.Reset(next)
+}
+
+// pauseReason says why this machine is silent for now, if it is. A laptop's own pause is its relay's to apply.
+func (f *Forwarder) pauseReason(home string) string {
+	switch p := f.primary(); {
+	case agents.Muted(home):
+		return "claude-notifier's mute file exists"
+	case (p == nil || !p.own) && config.ReadPause(f.Paths).Active(f.Now()):
+		return "paused on this host"
+	}
+	return ""
+}
+
+// followPause tells the relays when a pause on this machine begins or ends over open waits.
+func (f *Forwarder) followPause(reason string) {
+	if reason == f.paused {
+		return
+	}
+	f.paused = reason
+	for key, session := range f.box.Sessions {
+		for _, p := range f.peers {
+			if len(session.Waits) > 0 {
+				p.sessionChanged(key)
+			}
+		}
+	}
 }
 
 func (f *Forwarder) running() bool { return f.ctx != nil && f.ctx.Err() == nil }
@@ -180,6 +224,7 @@ func (f *Forwarder) apply(change outbox.Change) {
 		for _, p := range f.peers {
 			p.sessionChanged(key)
 		}
+		f.watch(key)
 	}
 	f.Log.Debug().Uint64("last", f.box.Last).Uint64("delivered", f.box.Floor).Msg("state stored")
 }

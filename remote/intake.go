@@ -12,6 +12,7 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/event"
+	"peon/internal/wait"
 	"peon/remote/agents"
 	"peon/remote/hook"
 	"peon/remote/internal/outbox"
@@ -22,6 +23,8 @@ const (
 	// settingsGrace is how long a new forwarder waits for current settings before it judges by the stored ones.
 	settingsGrace = time.Second
 	maxReceipts   = 2048
+	// oldCall is the age past which a request may well have been answered since its hook ran.
+	oldCall = 2 * time.Second
 )
 
 // intake is what taking calls needs. It does slow things, such as running git, so it has a lock of its own.
@@ -84,9 +87,16 @@ func (f *Forwarder) drain(ctx context.Context) {
 		if ctx.Err() != nil {
 			return
 		}
-		if f.takeFile(ctx, dir, file) {
+		done := f.takeFile(ctx, dir, file)
+		if done {
 			os.Remove(filepath.Join(dir, file.Name()))
 		}
+	}
+	f.mu.Lock()
+	behind := f.behind
+	f.mu.Unlock()
+	if behind {
+		f.update(func() { f.behind = false })
 	}
 }
 
@@ -115,6 +125,11 @@ func (f *Forwarder) takeFile(ctx context.Context, dir string, file os.DirEntry) 
 		return content != nil && !errors.Is(err, hook.ErrNewerCall)
 	}
 	call.ID = name
+	if f.Now().Sub(call.Time) > oldCall {
+		f.mu.Lock()
+		f.behind = true
+		f.mu.Unlock()
+	}
 	f.take(ctx, call)
 	return true
 }
@@ -133,19 +148,26 @@ func (f *Forwarder) take(ctx context.Context, call hook.Call) {
 		f.intake.remember(call.ID, receipt{err: err})
 		return
 	}
+	if parsed.Report.Kind == event.Ended {
+		f.takeLastFailure(ctx, wait.KeyOfReport(parsed.Report))
+		defer f.intake.chats.Forget(parsed.Report.Session)
+	}
+	entry := f.takeParsed(ctx, call, parsed)
+	f.intake.remember(call.ID, receipt{id: entry.Event.ID, number: entry.Number})
+}
+
+// takeParsed is take for a report. One that no hook made has a call with no id. The intake's lock is held.
+func (f *Forwarder) takeParsed(ctx context.Context, call hook.Call, parsed parsedCall) *outbox.Entry {
 	seen := f.observe(ctx, call, parsed)
 	var entry *outbox.Entry
 	var tab string
 	f.update(func() { entry, tab = f.judge(seen) })
-	f.intake.remember(call.ID, receipt{id: entry.Event.ID, number: entry.Number})
-	if tty := seen.seat.Terminal.TTY; tty != "" && tab != "" {
+	if tty := seen.location.Terminal.TTY; tty != "" && tab != "" {
 		if err := place.WriteTab(tty, tab); err != nil {
 			f.Log.Debug().Err(err).Msg("the tab's title cannot be set")
 		}
 	}
-	if parsed.Report.Kind == event.Ended {
-		f.intake.chats.Forget(parsed.Report.Session)
-	}
+	return entry
 }
 
 func (f *Forwarder) wakePeers() {

@@ -5,10 +5,11 @@ import (
 	"context"
 	"time"
 
-	"peon/internal/config"
 	"peon/internal/event"
-	"peon/remote/agents"
+	"peon/internal/wait"
 	"peon/remote/hook"
+	"peon/remote/internal/dialog"
+	"peon/remote/internal/ledger"
 	"peon/remote/internal/outbox"
 	"peon/remote/internal/place"
 	"peon/remote/internal/rules"
@@ -21,59 +22,57 @@ type observation struct {
 	call          hook.Call
 	pairing       transport.Pairing
 	project, chat string
-	seat          rules.Seat
+	location      rules.Location
+	sources       ledger.Sources
+	sure          bool
 	terminal      event.Terminal
 	overrides     place.Overrides
-	muted         string // the reason that this machine is silent
 }
 
 func (f *Forwarder) observe(ctx context.Context, call hook.Call, parsed parsedCall) observation {
 	o, report := observation{parsedCall: parsed, call: call}, parsed.Report
 	var known rules.Session
-	var ownRelay bool
 	f.mu.Lock()
-	if o.pairing = f.pairing(); f.box.Sessions[rules.Key(report)] != nil {
-		known = *f.box.Sessions[rules.Key(report)]
+	o.pairing = f.pairing()
+	if session := f.box.Sessions[wait.KeyOfReport(report)]; session != nil {
+		known = *session
 	}
-	ownRelay = o.pairing.Relay == f.identity.Fingerprint
 	f.mu.Unlock()
-	settings := o.pairing.Settings.Rules
+	settings, ownRelay := o.pairing.Settings.Rules, o.pairing.Relay == f.identity.Fingerprint
 
 	var err error
-	if o.overrides, err = place.ReadOverrides(f.Paths, report, call.Dir); err != nil {
+	o.overrides, err = place.ReadOverrides(f.Paths, report, call.Dir)
+	if err != nil {
 		f.Log.Warn().Err(err).Msg("a project's config cannot be used")
 	}
-	o.project, o.chat, o.seat, o.terminal = known.Project, known.Chat, known.Seat, known.Seat.Terminal
+	o.project, o.chat, o.location, o.sources, o.terminal = known.Project, known.Chat, known.Location, known.Sources, known.Location.Terminal
 	// Tools run many times a turn, and change none of this.
-	if isTool := report.Kind == event.ToolStarted || report.Kind == event.ToolFinished; !isTool || known.Project == "" {
+	if isTool := report.Kind == event.ToolStarted || report.Kind == event.ToolFinished; isTool && known.Project != "" {
+		return o
+	}
+	if call.ID != "" {
 		o.project = f.intake.projects.Name(ctx, place.Clues{
 			Report: report, Env: call.Env, Rules: settings, Override: o.overrides.Label,
 			Script: f.intake.config.Current(f.Paths).TitleScript,
 		})
-		if o.chat = ""; settings.Banner.Chat {
+		o.chat = ""
+		if settings.Banner.Chat {
 			o.chat = cmp.Or(report.Chat, f.intake.chats.Lookup(report), known.Chat)
 		}
-		if o.seat = place.FindSeat(report, call.Parents, call.Env); o.seat.PID == 0 && !place.Vacated(known.Seat) {
-			o.seat.PID = known.Seat.PID
-		}
-		o.terminal = o.seat.Terminal
-		o.terminal.Hidden = o.seat.Tmux != ""
-		if settings.NoSoundWhenFocused || settings.QuietDoneWhenFocused || ownRelay && settings.NoBannerWhenFocused {
-			o.terminal = place.Look(ctx, o.seat)
-		}
+		o.location, o.sources = dialog.Find(ctx, report, place.Ancestry(report, call.Parents), call.Env, known)
 	}
-	switch {
-	case agents.Muted(cmp.Or(call.Env["HOME"], f.Paths.Home)):
-		o.muted = "claude-notifier's mute file exists"
-	case !ownRelay && config.ReadPause(f.Paths).Active(f.Now()):
-		o.muted = "paused on this host"
+	o.sure = report.Kind.Waits() && dialog.Tells(rules.Session{ID: report.Session, Sources: o.sources})
+	o.terminal = o.location.Terminal
+	o.terminal.Hidden = o.location.Tmux != ""
+	if settings.NoSoundWhenFocused || settings.QuietDoneWhenFocused || ownRelay && settings.NoBannerWhenFocused {
+		o.terminal = place.Look(ctx, o.location)
 	}
 	return o
 }
 
 // judge applies the rules and stores their outcome as one change. It returns the entry, and what to write to the tab.
 func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
-	now, report, key, settings := f.Now(), o.Report, rules.Key(o.Report), o.pairing.Settings.Rules
+	now, report, key, settings := f.Now(), o.Report, wait.KeyOfReport(o.Report), o.pairing.Settings.Rules
 	entry = f.nextEntry(now.Add(-max(0, now.Sub(o.call.Time))))
 	inSession := report.Kind != event.Message && report.Kind != event.Test
 
@@ -81,11 +80,16 @@ func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 	if known := f.box.Sessions[key]; known != nil && inSession {
 		session = *known
 	}
-	session.Seat, session.Chat = o.seat, o.chat
+	home := cmp.Or(o.call.Env["HOME"], f.Paths.Home)
+	f.followPause(f.pauseReason(home))
+	session.Location, session.Sources, session.Chat = o.location, o.sources, o.chat
+	if report.Kind == event.Prompted {
+		session.Silenced = report.Quiet
+	}
 	session.Pack, session.Name = *cmp.Or(o.Pack, &session.Pack), *cmp.Or(o.Name, &session.Name)
 	out := rules.Step(rules.Input{
 		Shared: f.box.Shared, Session: session, Report: report, EventID: entry.Event.ID,
-		Home: cmp.Or(o.call.Env["HOME"], f.Paths.Home), Rules: settings, Now: entry.At,
+		Home: home, Rules: settings, Now: entry.At, Sure: o.sure,
 	})
 	out.Session.Project = cmp.Or(out.Session.Name, o.project)
 	if inSession && report.Kind != event.Ended && !out.Event.Muted || o.Name != nil {
@@ -93,14 +97,19 @@ func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 		if len(out.Session.Waits) == 0 {
 			state = cmp.Or(out.Event.State, state)
 		}
-		tab = place.TabSequence(settings, o.seat, out.Session.Project, state)
-		out.Session.Seat.Terminal.Title = place.TabTitle(settings, o.seat, out.Session.Project, state)
+		tab = place.TabSequence(settings, o.location, out.Session.Project, state)
+		out.Session.Location.Terminal.Title = place.TabTitle(settings, o.location, out.Session.Project, state)
 	}
 
 	e := o.overrides.Apply(out.Event)
-	e.Project, e.Chat, e.Quiet, e.Wishes.SessionPack = out.Session.Project, o.chat, cmp.Or(e.Quiet, o.muted), out.Session.Pack
-	e.Terminal, e.Muted = o.terminal, e.Muted || o.muted != ""
-	e.Terminal.Title = out.Session.Seat.Terminal.Title
+	if e.Opens {
+		opened := &out.Session.Waits[len(out.Session.Waits)-1]
+		opened.Entry, opened.Quiet = entry.Number, e.Quiet != ""
+	}
+	e.Project, e.Chat, e.Wishes.SessionPack = out.Session.Project, o.chat, out.Session.Pack
+	e.Paused = e.Quiet == "" && f.paused != ""
+	e.Terminal, e.Quiet, e.Muted = o.terminal, cmp.Or(e.Quiet, f.paused), e.Muted || f.paused != ""
+	e.Terminal.Title = out.Session.Location.Terminal.Title
 	if !e.Notify && e.Kind != event.ToolFailed || report.Quiet != "" {
 		e.Detail, e.Summary, e.Excerpt = "", "", "" // words that will not be shown need not leave the host
 	}
@@ -108,6 +117,10 @@ func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 
 	change := outbox.Change{Entry: entry, Call: o.call.ID, Alerts: f.alertsAfterEvent(entry, out, o)}
 	if inSession {
+		if out.Session.Number == 0 && out.Session.Listed() {
+			out.Session.Number = f.nextNumber()
+			out.Shared.LastNumber = out.Session.Number
+		}
 		change.Shared, change.Fired = &out.Shared, map[string]time.Time{report.Agent: entry.At}
 		change.Sessions = map[string]*rules.Session{key: &out.Session}
 		if report.Kind == event.Ended {

@@ -48,6 +48,8 @@ type peer struct {
 	heard    time.Time // the last ack, or the send that ended a lull
 	patience time.Duration
 	stale    map[string]bool // sessions that have changed since it was told
+	listed   bool            // it has been told of them all
+	presence presence
 }
 
 func (p *peer) sessionChanged(key string) {
@@ -96,7 +98,7 @@ func (f *Forwarder) followPairings() {
 	}
 	for _, pairing := range pairings {
 		if !slices.ContainsFunc(f.peers, func(p *peer) bool { return p.Relay == pairing.Relay }) {
-			f.addPeer(&peer{Pairing: pairing, own: own, wake: make(chan struct{}, 1), patience: firstPatience})
+			f.addPeer(&peer{Pairing: pairing, own: own, wake: make(chan struct{}, 1), patience: firstPatience, presence: presence{heard: time.Now()}})
 		}
 	}
 	f.release()
@@ -127,8 +129,9 @@ func (f *Forwarder) primary() (primary *peer) {
 func (f *Forwarder) pairing() transport.Pairing {
 	switch p := f.primary(); {
 	case p != nil && p.own:
-		p.Take(f.Own.Settings(), f.Now())
-		return p.Pairing
+		pairing := p.Pairing
+		pairing.Take(f.Own.Settings(), f.Now())
+		return pairing
 	case p != nil:
 		return p.Pairing
 	case len(f.peers) > 0:
@@ -196,7 +199,7 @@ func (f *Forwarder) attempt(ctx context.Context, p *peer) (linked bool, err erro
 	if err != nil {
 		return false, err
 	}
-	welcome, err := link.Greet(dialing, transport.Hello{Name: transport.MachineName(), Machine: filepath.Base(f.machine)})
+	welcome, err := link.Greet(dialing, transport.Hello{Name: transport.MachineName(), Machine: filepath.Base(f.machine), Waits: true})
 	if err != nil {
 		return false, err
 	}
@@ -206,6 +209,8 @@ func (f *Forwarder) attempt(ctx context.Context, p *peer) (linked bool, err erro
 		switch {
 		case frame.Type == transport.TypeAck && frame.Ack != nil:
 			f.update(func() { f.acknowledged(p, *frame.Ack) })
+		case frame.Type == transport.TypeSeen:
+			f.update(func() { f.markSeen(frame.Key, frame.Seen) })
 		case frame.Type == transport.TypeSettings && frame.Settings != nil:
 			f.update(func() { f.takeSettings(p, p.Name, *frame.Settings) })
 		}
@@ -216,7 +221,7 @@ func (f *Forwarder) attempt(ctx context.Context, p *peer) (linked bool, err erro
 func (f *Forwarder) linked(p *peer, link *transport.Link, address string, welcome transport.Welcome) {
 	f.Log.Info().Str("relay", welcome.RelayName).Str("address", address).Msg("linked")
 	p.link, p.address, p.tried, p.err = link, address, true, nil
-	p.sent, p.stale = f.box.Acked[p.Relay], map[string]bool{}
+	p.sent, p.stale, p.listed = f.box.Acked[p.Relay], map[string]bool{}, false
 	for key := range f.box.Sessions {
 		p.stale[key] = true
 	}

@@ -5,6 +5,7 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/event"
+	"peon/internal/wait"
 	"peon/remote/internal/outbox"
 	"peon/remote/internal/phone"
 	"peon/remote/internal/rules"
@@ -12,13 +13,10 @@ import (
 )
 
 const (
-	// A request to the relay expires before the origin gives up on it, so that both do not send.
-	requestExpiry   = 3 * time.Second
-	requestDeadline = 4 * time.Second
-	sendDeadline    = 40 * time.Second
-
 	maxAlerts  = 500
 	maxSending = 48
+	// unattendedExit is how soon after its last turn a session ends if nobody is there to end it.
+	unattendedExit = 2 * time.Second
 )
 
 // phonePairing is the pairing in force or, if that laptop has no phone, one that has.
@@ -34,29 +32,36 @@ func (f *Forwarder) phonePairing() transport.Pairing {
 
 // alertsAfterEvent returns the changes that an event makes to the pending pushes.
 func (f *Forwarder) alertsAfterEvent(entry *outbox.Entry, out rules.Outcome, o observation) map[string]*phone.Alert {
-	changes, e, settings := f.answerAlerts(out), entry.Event, o.pairing.Settings
-	wanted := e.Notify && e.Quiet == "" && e.Kind != event.Test && settings.Rules.SwitchedOff(e) == ""
-	if wanted && f.phonePairing().Settings.Phone.On() && !o.overrides.NoPhone() && (out.Opened || len(f.box.Alerts) < maxAlerts) {
-		changes[e.ID] = &phone.Alert{Event: e, At: entry.At, Stage: phone.Fresh, Request: out.Opened}
+	e, key := entry.Event, wait.KeyOfEvent(entry.Event)
+	wanted := e.Notify && (e.Quiet == "" || e.Paused && e.Opens) && e.Kind != event.Test && o.pairing.Settings.Rules.SwitchedOff(e) == ""
+	changes := f.answeredAlerts(out.Ended, func(a *phone.Alert) bool {
+		outdated := wanted && e.Kind == a.Event.Kind || e.Kind == event.Ended && entry.At.Sub(a.At) > unattendedExit
+		return isNewsOf(a, key) && (out.Typed || a.Stage == phone.Held && outdated)
+	})
+	if wanted && f.phonePairing().Settings.Phone.On() && !o.overrides.NoPhone() && (e.Opens || len(f.box.Alerts) < maxAlerts) {
+		changes[e.ID] = &phone.Alert{Event: e, At: entry.At, Stage: phone.Fresh, Request: e.Opens, Paused: e.Paused}
 	}
 	return changes
 }
 
-// answerAlerts marks the requests that were answered. A prompt also answers the news that the session had finished.
-func (f *Forwarder) answerAlerts(out rules.Outcome) map[string]*phone.Alert {
+func isNewsOf(a *phone.Alert, key string) bool { return !a.Request && wait.KeyOfEvent(a.Event) == key }
+
+// answeredAlerts marks the alerts of the waits that have ended, and any that seen picks out.
+func (f *Forwarder) answeredAlerts(ended []wait.Ending, seen func(*phone.Alert) bool) map[string]*phone.Alert {
 	changes := map[string]*phone.Alert{}
-	answer := func(id string) {
-		if known := f.box.Alerts[id]; known != nil {
+	answer := func(known *phone.Alert) {
+		if known != nil && !known.Answered {
 			alert := *known
-			alert.Answered, changes[id] = true, &alert
+			alert.Answered, alert.Failures, alert.RetryAt = true, 0, time.Time{}
+			changes[alert.Event.ID] = &alert
 		}
 	}
-	for _, id := range out.Answered {
-		answer(id)
+	for _, ending := range ended {
+		answer(f.box.Alerts[ending.ID])
 	}
-	for id, alert := range f.box.Alerts {
-		if out.Typed && alert.Event.Session == out.Event.Session && alert.Event.Agent == out.Event.Agent {
-			answer(id)
+	for _, alert := range f.box.Alerts {
+		if seen != nil && seen(alert) {
+			answer(alert)
 		}
 	}
 	return changes
@@ -74,18 +79,14 @@ func (f *Forwarder) alertsAfterAck(acked []outbox.Entry, ack transport.Ack) map[
 	return changes
 }
 
-// decidePushes acts on every pending push, and returns how soon to look again.
-func (f *Forwarder) decidePushes() (next time.Duration) {
-	if len(f.box.Alerts) == 0 {
-		return never
+// phoneFacts also returns the link on which to ask for a push, if there is one.
+func (f *Forwarder) phoneFacts(pairing transport.Pairing) (facts phone.Facts, link *transport.Link) {
+	now := f.Now()
+	facts = phone.Facts{
+		Now: now, Listening: f.started, Always: pairing.Settings.Phone.When == "always", Direct: pairing.Settings.Direct,
+		Paused:     pairing.Pause.Active(now) || config.ReadPause(f.Paths).Active(now) || f.paused != "",
+		Unanswered: pairing.Settings.Rules.UnansweredAfter.Duration(), Away: true,
 	}
-	pairing, now := f.phonePairing(), f.Now()
-	facts := phone.Facts{
-		Now: now, Listening: f.started, Always: pairing.Settings.Phone.When == "always",
-		Paused:     pairing.Pause.Active(now) || config.ReadPause(f.Paths).Active(now),
-		Unanswered: pairing.Settings.Rules.UnansweredAfter.Duration(),
-	}
-	var link *transport.Link
 	for _, p := range f.peers {
 		if p.link != nil {
 			facts.Linked++
@@ -93,42 +94,61 @@ func (f *Forwarder) decidePushes() (next time.Duration) {
 				link = p.link
 			}
 		}
+		facts.Away = facts.Away && (p.Revoked || p.presence.likelyAway())
+		if active := now.Add(-time.Since(p.presence.active)); !p.presence.active.IsZero() && active.After(facts.Active) {
+			facts.Active = active
+		}
 	}
 	if link == nil {
 		facts.Linked = 0
 	}
+	return facts, link
+}
+
+// mendPhone acts on every pending push, and returns how soon to look again.
+func (f *Forwarder) mendPhone() (next time.Duration) {
+	if len(f.box.Alerts) == 0 {
+		return never
+	}
+	pairing := f.phonePairing()
+	facts, link := f.phoneFacts(pairing)
 	next = never
 	for id, alert := range f.box.Alerts {
 		if f.sending[id] {
 			continue
 		}
-		if !pairing.Settings.Phone.On() || now.Sub(alert.At) > outbox.MaxAge {
+		if !pairing.Settings.Phone.On() || facts.Now.Sub(alert.At) > outbox.MaxAge && !f.stillOpen(alert) {
 			note := heldBack("the phone was switched off, or a day went by")
 			if alert.Stage == phone.Sent {
 				note = ""
 			}
-			f.moveAlert(id, "", note)
+			f.storeAlert(id, nil, note)
 			continue
 		}
 		switch decision := phone.Decide(*alert, facts); decision.Action {
 		case phone.Wait:
 			if !decision.Until.IsZero() {
-				next = min(next, decision.Until.Sub(now))
+				next = min(next, decision.Until.Sub(facts.Now))
 			}
 		case phone.Hold:
-			f.moveAlert(id, phone.Held, heldBack(decision.Reason))
-			next = 0
+			held := *alert
+			held.Stage, next = phone.Held, 0
+			f.storeAlert(id, &held, heldBack(decision.Reason))
 		case phone.Drop:
-			f.moveAlert(id, "", heldBack(decision.Reason))
+			f.storeAlert(id, nil, heldBack(decision.Reason))
 		default:
-			if len(f.sending) < maxSending {
-				f.sending[id] = true
-				errand := errand{*alert, decision, link, pairing, f.Phone}
-				f.workers.Go(func() { f.runErrand(errand) })
+			if len(f.sending) < maxSending && (!alert.Request || !f.catchingUp()) {
+				f.startPush(*alert, decision, link, pairing)
 			}
 		}
 	}
 	return next
+}
+
+// stillOpen reports whether an alert's wait is in the ledger, or has only just left it and is yet to be cleared.
+func (f *Forwarder) stillOpen(alert *phone.Alert) bool {
+	_, open := f.waitOf(alert.Event)
+	return open || alert.Request && alert.Answered && alert.Failures == 0
 }
 
 func heldBack(reason string) string {
@@ -138,12 +158,9 @@ func heldBack(reason string) string {
 	return "held back: " + reason
 }
 
-// moveAlert puts a request in a new stage, and forgets any other alert. A note goes to the event's row in the history.
-func (f *Forwarder) moveAlert(id string, stage phone.Stage, note string) {
-	change := outbox.Change{Alerts: map[string]*phone.Alert{id: nil}}
-	if alert := *f.box.Alerts[id]; alert.Request && stage != "" {
-		alert.Stage, change.Alerts[id] = stage, &alert
-	}
+// storeAlert changes an alert or, with nil, forgets it. A note goes to the event's row in the history.
+func (f *Forwarder) storeAlert(id string, alert *phone.Alert, note string) {
+	change := outbox.Change{Alerts: map[string]*phone.Alert{id: alert}}
 	if note != "" {
 		change.Entry = f.nextEntry(f.Now())
 		change.Entry.Event.Amends, change.Entry.Event.Phone = id, event.Line(note, event.MaxText)

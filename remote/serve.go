@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -52,7 +53,8 @@ func elect(ctx context.Context, lock *flock.Flock, options Options) (won bool, e
 	ctx, cancel := context.WithTimeout(ctx, electionDeadline)
 	defer cancel()
 	for {
-		if won, err = lock.TryLock(); won || err != nil {
+		won, err = lock.TryLock()
+		if won || err != nil {
 			return won, err
 		}
 		if options.Own != nil {
@@ -126,9 +128,10 @@ func (f *Forwarder) watchOwnEnd(ctx context.Context, binary process.Binary) (suc
 
 func (f *Forwarder) methods(ctx context.Context, stop context.CancelFunc) ipc.Methods {
 	methods := ipc.Methods{
-		methodReceipt: ipc.Handle(f.receipt),
-		methodAsk:     ipc.Handle(f.ask),
-		methodStatus:  ipc.Handle(f.status),
+		methodReceipt:  ipc.Handle(f.receipt),
+		methodAsk:      ipc.Handle(f.ask),
+		methodStatus:   ipc.Handle(f.status),
+		methodSessions: ipc.Handle(f.sessions),
 		methodSubmit: ipc.Handle(func(ctx context.Context, content []byte) (ipc.None, error) {
 			call, err := hook.Decode(content)
 			if err == nil {
@@ -183,7 +186,8 @@ func (f *Forwarder) receipt(ctx context.Context, callID string) (string, error) 
 	if r.err != nil || ctx.Err() != nil {
 		return "", errors.Join(r.err, ctx.Err())
 	}
-	if f.mu.Lock(); !known {
+	f.mu.Lock()
+	if !known {
 		r.number = f.box.Last // an earlier forwarder took it
 	}
 	f.mu.Unlock()
@@ -219,9 +223,7 @@ func (f *Forwarder) awaitRelay(ctx context.Context, ready func() bool) error {
 	done, cause := false, ErrNoRole
 	_ = f.await(ctx, func() bool {
 		for _, p := range f.peers {
-			if cause = p.err; cause == nil {
-				cause = errors.New("the relay did not answer in time")
-			}
+			cause = cmp.Or(p.err, errors.New("the relay did not answer in time"))
 		}
 		done = ready()
 		return done || f.running() && f.primary() == nil

@@ -12,6 +12,7 @@ import (
 	"peon/internal/config"
 	"peon/internal/disk"
 	"peon/internal/ipc"
+	"peon/internal/listing"
 	"peon/remote/hook"
 	"peon/remote/internal/outbox"
 	"peon/transport"
@@ -24,6 +25,8 @@ type Status struct {
 	Dropped int                  `json:"dropped"`
 	Problem string               `json:"problem,omitempty"`
 	Fired   map[string]time.Time `json:"fired"` // when each agent last called its hook
+	// Unsure says, by agent, why its own state could not be read, so that the end of its waits is only inferred.
+	Unsure map[string]string `json:"unsure,omitempty"`
 
 	Links map[transport.Fingerprint]LinkStatus `json:"links"`
 }
@@ -52,6 +55,10 @@ func ReadStatus(ctx context.Context, paths config.Paths) (Status, error) {
 
 func statusOf(state *outbox.State) Status {
 	status := Status{Dropped: state.Dropped, Fired: maps.Clone(state.Fired), Links: map[transport.Fingerprint]LinkStatus{}}
+	status.Unsure = map[string]string{}
+	for agent, problem := range state.Unsure {
+		status.Unsure[agent] = *problem
+	}
 	for _, entry := range state.Entries {
 		if entry.Event.Amends == "" {
 			status.Waiting++
@@ -76,6 +83,31 @@ func (f *Forwarder) status(context.Context, ipc.None) (Status, error) {
 		status.Links[p.Relay] = link
 	}
 	return status, nil
+}
+
+// Sessions lists this machine's own sessions. It starts a forwarder only if the last one left any.
+func Sessions(ctx context.Context, paths config.Paths) (sessions []listing.Session, err error) {
+	ctx, cancel := context.WithTimeout(ctx, WaitDeadline)
+	defer cancel()
+	if !hook.Ring(paths.State) {
+		state, err := outbox.Read(outboxFile(paths))
+		if err != nil || len(state.Sessions)+spooled(paths) == 0 {
+			return nil, err
+		}
+		if err := Wake(paths); err != nil {
+			return nil, err
+		}
+	}
+	err = callForwarder(ctx, paths, methodSessions, nil, &sessions)
+	return sessions, err
+}
+
+func (f *Forwarder) sessions(ctx context.Context, _ ipc.None) (sessions []listing.Session, err error) {
+	err = f.await(ctx, func() bool {
+		sessions = f.listSessions()
+		return f.running()
+	})
+	return sessions, err
 }
 
 // CheckSpool returns why a hook could not write to the spool, or nil.

@@ -19,7 +19,7 @@ apidiff -m -incompatible "$work/module" peon >"$work/changes" 2>"$work/log" || {
 
 # apidiff takes a type that became an alias of its namesake in another package for a different type, and looks no
 # further. So each such type is compared with its namesake, and the move itself is then no change.
-sed -n 's|^- \./\(.*\)\.\([A-Za-z0-9_]*\): changed from \2 to \(peon/.*\)\.\2$|peon/\1 \3 \2|p' "$work/changes" >"$work/moved"
+sed -n 's|^- \./\([^.]*\)\.\([A-Za-z0-9_]*\): changed from \2 to \(peon/.*\)\.\2$|peon/\1 \3 \2|p' "$work/changes" >"$work/moved"
 : >"$work/unqualify"
 while read -r from to type; do
 	export_old -w "$work/package" "$from"

@@ -54,7 +54,7 @@ func readFrame(stream io.Reader) (Frame, error) {
 // isKnownType matters because a type from the future may use a known field's name in another way.
 func isKnownType(name string) bool {
 	return slices.Contains([]string{
-		TypeHello, TypeWelcome, TypeRefused, TypeEvent, TypeAck, TypeSession, TypeSettings,
+		TypeHello, TypeWelcome, TypeRefused, TypeEvent, TypeAck, TypeSession, TypeListed, TypeSeen, TypeSettings,
 		typePing, typePong, typeCall, typeReply,
 	}, name)
 }

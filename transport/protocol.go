@@ -13,6 +13,7 @@ import (
 	"peon/internal/config"
 	"peon/internal/event"
 	"peon/internal/ipc"
+	"peon/internal/wait"
 )
 
 // What peers must agree on.
@@ -41,6 +42,8 @@ const (
 	TypeEvent    = "event"
 	TypeAck      = "ack"
 	TypeSession  = "session"
+	TypeListed   = "listed"
+	TypeSeen     = "seen"
 	TypeSettings = "settings"
 	typePing     = "ping"
 	typePong     = "pong"
@@ -57,7 +60,8 @@ const (
 	MethodCatalog    = "catalog"     // CatalogQuery; returns a CatalogPage
 	MethodPlay       = "play"        // PlayRequest; returns a Played for each
 	MethodCheck      = "check"       // returns Outputs
-	MethodFocus      = "focus"       // session key; selects its tmux pane and returns an event.Terminal
+	MethodPresence   = "presence"    // returns a Presence
+	MethodFocus      = "focus"       // session key; selects its tmux pane and returns a Focused
 )
 
 // A Frame is one message. Type says which of the other fields are set.
@@ -81,6 +85,9 @@ type Frame struct {
 	// Session is the new state of the session called Key. Without it, that session is over.
 	Key     string         `json:"key,omitempty"`
 	Session *event.Session `json:"session,omitempty"`
+	Waits   []wait.Wait    `json:"waits,omitempty"` // all of that session's, oldest first
+	// Seen names the waits of that session that the person has dismissed. With none, they have seen its last turn end.
+	Seen []string `json:"seen,omitempty"`
 
 	// Serial ties a reply to its call, and a pong to its ping.
 	Serial  int64        `json:"serial,omitempty"`
@@ -100,6 +107,8 @@ type Hello struct {
 	Secret []byte `json:"secret,omitempty"`
 	// Probe asks only for the welcome.
 	Probe bool `json:"probe,omitempty"`
+	// Waits promises that each session comes with its waits, and that "listed" follows once all have been told.
+	Waits bool `json:"waits,omitempty"`
 }
 
 // Welcome accepts a link.
@@ -115,6 +124,22 @@ type Ack struct {
 	ID     string `json:"id"`
 	Away   bool   `json:"away,omitempty"` // also when presence is unknown
 	Paused bool   `json:"paused,omitempty"`
+}
+
+// Presence is what the laptop knows of its person.
+type Presence struct {
+	Away bool `json:"away,omitempty"` // also when presence is unknown
+	// Known says that the system, or the person, said so.
+	Known bool          `json:"known,omitempty"`
+	Idle  time.Duration `json:"idle,omitempty"` // since they last touched it
+}
+
+// Focused says where a session is, once its pane has been selected.
+type Focused struct {
+	event.Terminal
+	// Detached is the socket of its tmux server if no client is attached to that, and Pane its pane there.
+	Detached string `json:"detached,omitempty"`
+	Pane     string `json:"pane,omitempty"`
 }
 
 // Settings are the origin's part of the laptop's settings.

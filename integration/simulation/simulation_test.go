@@ -3,62 +3,19 @@ package simulation
 import (
 	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"os"
-	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"peon/internal/config"
-	"peon/internal/disk"
 	"peon/internal/rig"
+	"peon/local"
+	"peon/relay"
 	"peon/relay/history"
-	"peon/remote/hook"
-	"peon/transport"
 )
-
-const settings = `{"default_pack": "builtin", "unanswered_after_seconds": 20, "mobile_notify": {"service": "ntfy", "topic": "t"}}`
-
-func newWorld(t *testing.T, seed uint64) *world {
-	w := &world{
-		t: t, dir: t.TempDir(), random: rand.New(rand.NewPCG(seed, 0)),
-		sounds: map[string]int{}, banners: map[string]int{}, phone: map[string]string{}, pushed: map[string]bool{},
-	}
-	w.laptop.paths, w.host.paths = config.Under(filepath.Join(w.dir, "laptop")), config.Under(filepath.Join(w.dir, "host"))
-	rig.WriteFile(t, w.laptop.paths.Config(), settings)
-	laptop, err := transport.LoadIdentity(w.laptop.paths)
-	rig.Check(t, err)
-	host, err := transport.LoadIdentity(w.host.paths)
-	rig.Check(t, err)
-	rig.Check(t, transport.UpdateRoster(w.laptop.paths, func(roster *transport.Roster) error {
-		roster.Hosts = []transport.Host{{Name: "devbox", Key: host.Fingerprint}}
-		return nil
-	}))
-	rig.Check(t, disk.Save(w.host.paths.Stored("relays.json"), []transport.Pairing{{Relay: laptop.Fingerprint}}))
-	w.revive(&w.laptop)
-	w.revive(&w.host)
-	time.Sleep(time.Second)
-	t.Cleanup(func() {
-		w.host.life.end()
-		w.laptop.life.end()
-	})
-	return w
-}
-
-// emit runs a hook. Each alert has a project of its own, by which it is known on the screen and the phone.
-func (w *world) emit(name, project string) {
-	w.mu.Lock()
-	w.tell("%s of %s", name, project)
-	call := hook.Call{ID: fmt.Sprintf("%05d", len(w.story)), Time: w.host.now()}
-	call.Payload = fmt.Appendf(nil, `{"hook_event_name": %q, "session_id": %q, "cwd": "/none/%[2]s", "tool_name": "Bash"}`, name, project)
-	rig.Check(w.t, call.Spool(w.host.paths.State))
-	w.mu.Unlock()
-	w.revive(&w.host)
-	w.host.life.forwarder.Ring()
-}
 
 func (w *world) pick(n int) int {
 	w.mu.Lock()
@@ -69,7 +26,15 @@ func (w *world) pick(n int) int {
 // misfortune does one bad thing.
 func (w *world) misfortune() {
 	victim := []*side{&w.laptop, &w.host}[w.pick(2)]
-	kind, amount := w.pick(8), w.pick(90)
+	kind, amount := w.pick(11), w.pick(90)
+	switch kind {
+	case 9:
+		w.setPause(victim, amount < 45)
+		return
+	case 10:
+		w.restart(victim)
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.tell("misfortune %d, %d", kind, amount)
@@ -91,31 +56,36 @@ func (w *world) misfortune() {
 	case 4, 5:
 		victim.life.stepsLeft.Store(int64(1 + amount/3))
 	case 6:
-		// The host's jumps stay within the spool's day, past which it drops events on purpose.
-		victim.offset.Store(int64(time.Duration(amount-45) * 13 * time.Minute))
+		// The jumps stay within the hours after which a silent session is taken to be over.
+		victim.offset.Store(int64(time.Duration(amount-45) * 5 * time.Minute))
 	case 7:
 		w.away.Store(!w.away.Load())
+	case 8:
+		w.failing[outputs[amount%3]] = !w.failing[outputs[amount%3]]
 	}
 }
 
 func runSchedule(t *testing.T, seed uint64) {
 	w := newWorld(t, seed)
-	emitted, open := map[string]bool{}, map[string]bool{} // by "project event", and by project
-	for n := range 30 {
-		project := fmt.Sprint("p", n)
-		switch w.pick(7) {
-		case 0:
-			w.emit("Stop", project)
-			emitted[project+" Stop"] = true
-		case 1:
-			w.emit("PermissionRequest", project)
-			emitted[project+" PermissionRequest"], open[project] = true, true
-		case 2:
-			if earlier := fmt.Sprint("p", w.pick(n+1)); open[earlier] {
-				w.emit("PostToolUse", earlier)
-				emitted[earlier+" PostToolUse"], open[earlier] = true, false
-			}
-		case 3:
+	for n := range 36 {
+		project, earlier := fmt.Sprint("p", n), &request{}
+		if len(w.requests) > 0 {
+			earlier = w.requests[w.pick(len(w.requests))]
+		}
+		switch action := w.pick(14); {
+		case action == 0:
+			w.emit("Stop", project, "")
+		case action <= 2:
+			w.ask(project)
+		case action == 3 && earlier.open:
+			w.ask(earlier.project)
+		case action <= 5 && earlier.open:
+			w.answer(earlier)
+		case action == 6 && earlier.open:
+			w.emit("PreCompact", earlier.project, "")
+		case action == 7 && earlier.open:
+			w.supersede([]string{"UserPromptSubmit", "SessionEnd"}[w.pick(2)], earlier.project)
+		case action == 8:
 			w.revive(&w.laptop)
 		default:
 			w.misfortune()
@@ -123,68 +93,103 @@ func runSchedule(t *testing.T, seed uint64) {
 		time.Sleep([]time.Duration{0, time.Millisecond, time.Second, 8 * time.Second}[w.pick(4)])
 	}
 	w.heal()
-	w.check(emitted, open)
-	if t.Failed() {
-		t.Log("\n" + strings.Join(w.story, "\n"))
-	}
+	w.checkRecord()
+	w.checkWaits()
 }
 
 func (w *world) heal() {
 	synctest.Wait()
-	w.mu.Lock()
-	w.cut = false
-	w.laptop.life.stepsLeft.Store(-1)
-	w.host.life.stepsLeft.Store(-1)
-	w.mu.Unlock()
+	w.change(func() {
+		w.tell("faults stop")
+		w.cut = false
+		clear(w.failing)
+		w.laptop.life.stepsLeft.Store(-1)
+		w.host.life.stepsLeft.Store(-1)
+	})
 	w.revive(&w.laptop)
 	w.revive(&w.host)
-	time.Sleep(3 * time.Minute)
-	synctest.Wait()
+	w.setPause(&w.laptop, false)
+	w.setPause(&w.host, false)
+	after(4 * time.Minute)
 }
 
-func (w *world) check(emitted, open map[string]bool) {
+// checkRecord makes sure that each event has one row, and that each finished turn was told or has a reason.
+func (w *world) checkRecord() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	rows, err := history.Last(w.laptop.paths, 1000)
-	rig.Check(w.t, err)
-	recorded := map[string]int{}
-	for _, row := range rows {
-		name := row.Project + " " + row.Event
-		if emitted[name] {
-			recorded[name]++
-		} else if row.Event != "ended" { // a clock that jumps far enough makes a session look abandoned
-			w.t.Errorf("%s was recorded but never happened", name)
-		}
-		if w.sounds[row.ID] > 1 || w.banners[row.Project] > 1 {
-			w.t.Errorf("%s sounded %d times and showed %d times", name, w.sounds[row.ID], w.banners[row.Project])
-		}
-		delete(w.sounds, row.ID)
-		if row.Title != "" && w.banners[row.Project] == 0 && w.summed == 0 {
-			w.t.Errorf("%s got neither a banner nor a summary: %+v", name, row)
-		}
-		if row.Event == "ended" {
-			open[row.Project] = false
+	recorded, sounds := map[string]int{}, 0
+	for _, row := range w.rows() {
+		recorded[row.Project+" "+row.Event]++
+		sounds += w.heard[row.ID]
+		if row.Event == "Stop" {
+			w.checkNews(row)
 		}
 	}
-	for name := range emitted {
-		if recorded[name] != 1 {
-			w.t.Errorf("%s was recorded %d times", name, recorded[name])
+	for name, count := range recorded {
+		if w.emitted[name] == 0 && !strings.HasSuffix(name, " WaitEnded") {
+			w.t.Errorf("%s was recorded %d times, and never happened", name, count)
 		}
 	}
-	for id := range w.sounds {
-		w.t.Errorf("%s sounded with no row", id)
-	}
-	showing := map[string]int{}
-	for _, project := range w.phone {
-		if showing[project]++; showing[project] > 1 {
-			w.t.Errorf("%s shows twice on the phone", project)
+	for name, count := range w.emitted {
+		if recorded[name] != count {
+			w.t.Errorf("%s happened %d times, and was recorded %d times", name, count, recorded[name])
 		}
 	}
-	for project, unanswered := range open {
-		if unanswered && showing[project] == 0 {
-			w.t.Errorf("the unanswered request of %s is not on the phone", project)
+	for _, count := range w.heard {
+		sounds -= count
+	}
+	if sounds != 0 {
+		w.t.Errorf("%d sounds have no row", -sounds)
+	}
+}
+
+func (w *world) checkNews(row history.Row) {
+	name := row.Project + " @"
+	own := countBanners(slices.DeleteFunc(slices.Clone(w.shown), func(b local.Banner) bool { return b.Key == "summary" }), name)
+	summed := slices.ContainsFunc(w.shown, func(b local.Banner) bool {
+		return b.Key == "summary" && (strings.Contains(b.Body, name) || strings.Contains(b.Body, " more; "))
+	})
+	excused := strings.Contains(row.Reason, "paused") || slices.ContainsFunc(row.Errors, func(e string) bool { return strings.HasPrefix(e, "banner") })
+	if own > 1 || own == 0 && !summed && !excused {
+		w.t.Errorf("%s finished, and had %d banners: %+v", row.Project, own, row)
+	}
+	if silent := row.Sound == "" || len(row.Errors) > 0 || row.Reason != ""; w.heard[row.ID] > 1 || w.heard[row.ID] == 0 && !silent {
+		w.t.Errorf("%s finished, and sounded %d times: %+v", row.Project, w.heard[row.ID], row)
+	}
+	var showing int
+	for _, m := range w.phone {
+		if strings.HasPrefix(m.Title, row.Project+" on") {
+			showing++
 		}
 	}
+	if showing > 1 {
+		w.t.Errorf("%s finished, and shows %d times on the phone", row.Project, showing)
+	}
+}
+
+// checkWaits makes sure that the list, the screen and the phone all agree with the truth, and that each request rang once.
+func (w *world) checkWaits() {
+	waiting := map[string]bool{}
+	for _, r := range w.requests {
+		if r.open {
+			waiting[r.project] = true
+			w.expect(r.command, tally{Rang: 1, OnScreen: 1, OnPhone: 1})
+		} else {
+			w.expect(r.command, tally{Rang: min(w.tallyOf(r.command).Rang, 1)})
+		}
+	}
+	sessions := w.laptop.life.relay.Sessions()
+	for project := range waiting {
+		if !slices.ContainsFunc(sessions, func(s relay.Session) bool { return s.Project == project }) {
+			w.t.Errorf("%s waits, and is not listed", project)
+		}
+	}
+	for _, s := range sessions {
+		if s.Waiting != waiting[s.Project] || !s.Reachable {
+			w.t.Errorf("%s is listed as %+v", s.Project, s)
+		}
+	}
+	w.expect("unreachable", tally{})
 }
 
 // TestSimulation runs seeded schedules of faults. PEON_SCHEDULES sets how many.
@@ -195,46 +200,6 @@ func TestSimulation(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			synctest.Test(t, func(t *testing.T) { runSchedule(t, seed) })
-		})
-	}
-}
-
-// TestPhoneTimers checks the design's two deadlines to the millisecond.
-func TestPhoneTimers(t *testing.T) {
-	for name, c := range map[string]struct {
-		asleep, answered bool
-		due              time.Duration
-	}{
-		"the laptop sleeps": {asleep: true, due: 5 * time.Second},
-		"nobody answers":    {due: 20 * time.Second},
-		"answered in time":  {answered: true, due: time.Hour},
-	} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				w := newWorld(t, 0)
-				w.mu.Lock()
-				w.instantPhone = true
-				if c.asleep {
-					w.wires[0].relayEnd.thaw.Store(time.Now().Add(time.Hour).UnixNano())
-					w.cut = true
-				}
-				w.mu.Unlock()
-				pushedAfter := func(wait time.Duration) bool {
-					time.Sleep(wait)
-					synctest.Wait()
-					w.mu.Lock()
-					defer w.mu.Unlock()
-					return w.pushed["p"]
-				}
-				w.emit("PermissionRequest", "p")
-				if c.answered {
-					time.Sleep(20*time.Second - time.Millisecond)
-					w.emit("PostToolUse", "p")
-				}
-				if early, due := pushedAfter(c.due-time.Millisecond), pushedAfter(time.Millisecond); early || due == c.answered {
-					t.Errorf("pushed just before %v: %v; and then: %v", c.due, early, due)
-				}
-			})
 		})
 	}
 }

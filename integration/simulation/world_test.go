@@ -18,9 +18,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"peon/audio"
 	"peon/internal/config"
-	"peon/internal/event"
 	"peon/internal/push"
 	"peon/local"
 	"peon/relay"
@@ -38,14 +36,18 @@ type world struct {
 	wires   []*wire
 	cut     bool // no new connection gets through
 	copies  int
-	sounds  map[string]int
-	banners map[string]int // by body
-	summed  int
-	phone   map[string]string // what shows there, by sequence id
-	pushed  map[string]bool   // projects that ever showed
+	heard   map[string]int          // sounds, by event id
+	cutOff  map[string]int          // those among them that a crash kept the relay from noting
+	screen  map[string]local.Banner // what is up, by key
+	shown   []local.Banner
+	phone   map[string]push.Message // what shows there, by sequence id
+	pushed  []push.Message
+	failing map[string]bool // by output
 	story   []string
 
 	instantPhone bool
+	requests     []*request
+	emitted      map[string]int // by project and event
 
 	away         atomic.Bool
 	laptop, host side
@@ -72,6 +74,7 @@ type life struct {
 	dead      atomic.Bool
 	running   sync.WaitGroup
 
+	phoneTurn chan struct{}
 	relay     *relay.Relay
 	forwarder *remote.Forwarder
 }
@@ -147,6 +150,17 @@ func (l *life) end() {
 	}
 }
 
+// restart stops the side's program as "peon update" does, and starts it again.
+func (w *world) restart(s *side) {
+	w.mu.Lock()
+	old := s.life
+	w.tell("restart of %s", s.paths.Data[len(w.dir):])
+	s.life = nil
+	w.mu.Unlock()
+	old.end()
+	w.revive(s)
+}
+
 // revive starts the side's program if it is not running.
 func (w *world) revive(s *side) {
 	w.mu.Lock()
@@ -162,7 +176,7 @@ func (w *world) revive(s *side) {
 	if old != nil {
 		old.end()
 	}
-	l := &life{w: w, side: s}
+	l := &life{w: w, side: s, phoneTurn: make(chan struct{}, 1)}
 	l.ctx, l.stop = context.WithCancel(context.Background())
 	var err error
 	if s == &w.laptop {
@@ -263,69 +277,5 @@ func (e *end) Close() error {
 		close(e.closed)
 		e.peer.inbox <- nil // it learns of the end only after what was written before
 	})
-	return nil
-}
-
-// A desk counts what the person heard and saw.
-type desk struct{ *life }
-
-func (d desk) Admits(int) bool { return d.step() }
-
-func (d desk) Play(id string, job audio.Job) {
-	d.record(func() { d.w.sounds[id]++ })
-	job.Done(nil)
-}
-
-func (l *life) record(output func()) {
-	l.step()
-	l.w.mu.Lock()
-	if !l.dead.Load() {
-		output()
-	}
-	l.w.mu.Unlock()
-	l.step()
-}
-
-func (d desk) Show(_ context.Context, banner local.Banner, _ config.Settings) error {
-	d.record(func() {
-		if banner.Key == "summary" {
-			d.w.summed++
-		} else {
-			d.w.banners[strings.Fields(banner.Title)[0]]++
-		}
-	})
-	return nil
-}
-
-func (desk) Withdraw(context.Context, string) error                                     { return nil }
-func (desk) Probe(context.Context, relay.Facts, string, event.Terminal) (f relay.Facts) { return f }
-func (desk) Inspect(context.Context, audio.Output) (_, _ error)                         { return nil, nil }
-
-func (d desk) Idle(context.Context) (time.Duration, bool, error) { return 0, d.w.away.Load(), nil }
-
-// A phone is subscribed to ntfy, where a second message with the same sequence id replaces the first.
-type phone struct{ *life }
-
-func (p phone) Send(ctx context.Context, _ config.Mobile, m push.Message) error {
-	p.w.mu.Lock()
-	delay := time.Duration(p.w.random.IntN(3000)) * time.Millisecond
-	if p.w.instantPhone {
-		delay = 0
-	}
-	p.w.mu.Unlock()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(delay):
-	}
-	p.record(func() {
-		project := strings.Fields(m.Title)[0]
-		p.w.phone[m.ID], p.w.pushed[project] = project, true
-	})
-	return nil
-}
-
-func (p phone) Clear(_ context.Context, _ config.Mobile, id string) error {
-	p.record(func() { delete(p.w.phone, id) })
 	return nil
 }

@@ -38,7 +38,8 @@ func dailyCommands() []*cli.Command {
 			Action: anywhere(showHistory),
 		},
 		sessionsCommand(),
-		{Name: "focus", Usage: "bring forward the session that has waited longest", ArgsUsage: "[ID]", Action: onLaptop(focus)},
+		focusCommand(),
+		dismissCommand(),
 		{
 			Name: "pause", Aliases: []string{"mute"}, Usage: "silence sound, banners and the phone", ArgsUsage: "[DURATION]",
 			Description: "On a paired host, only that host's events are silenced.\n\nExamples:\n  peon pause\n  peon pause 45m",

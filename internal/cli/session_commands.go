@@ -6,25 +6,28 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"peon/internal/event"
+	"peon/internal/listing"
 	"peon/relay"
+	"peon/remote"
 )
 
 func sessionsCommand() *cli.Command {
 	return &cli.Command{
-		Name: "sessions", Usage: "list every live session on every host, with the longest wait first",
+		Name: "sessions", Usage: "list every live session on every host, with the longest wait first; on a host, its own",
 		Description: "Examples:\n  peon sessions --watch\n  tmux set -g status-right '#(peon sessions --short)'",
 		Flags: []cli.Flag{
 			jsonFlag(),
 			&cli.BoolFlag{Name: "watch", Usage: "keep the list up to date until Ctrl-C"},
 			&cli.BoolFlag{Name: "short", Usage: "print one line, for a status bar"},
 		},
-		Action: onLaptop(func(u user) error {
+		Action: anywhere(func(u user) error {
 			if u.Bool("watch") {
 				return watchSessions(u)
 			}
@@ -33,8 +36,21 @@ func sessionsCommand() *cli.Command {
 	}
 }
 
+// sessions lists every host's sessions on a laptop, and a host's own there.
+func (u user) sessions() ([]listing.Session, error) {
+	if u.onHost() {
+		return remote.Sessions(u.ctx(), u.paths)
+	}
+	return u.relay().List(u.ctx())
+}
+
+func (u user) onHost() bool {
+	paired, _, _ := remote.HasRole(u.paths)
+	return paired
+}
+
 func showSessions(u user) error {
-	sessions, err := u.relay().Sessions(u.ctx())
+	sessions, err := u.sessions()
 	switch {
 	case u.Bool("short") && errors.Is(err, relay.ErrNotRunning):
 		u.say("peon: no relay")
@@ -42,48 +58,33 @@ func showSessions(u user) error {
 	case err != nil || u.Bool("json"):
 		return errors.Join(err, sayEach(u, sessions))
 	case u.Bool("short"):
-		u.say("%s", shortLine(sessions))
+		u.say("%s", listing.Short(sessions, time.Now()))
 		return nil
 	case len(sessions) == 0:
 		u.say("No agent is running.")
 		return nil
 	}
-	rows := [][]string{{"HOST", "PROJECT", "AGENT", "CHAT", "STATE", "FOR", "WANTS"}}
+	rows := [][]string{{"#", "HOST", "PROJECT", "AGENT", "CHAT", "STATE", "FOR", "WANTS"}}
 	for _, s := range sessions {
-		if !s.Reachable {
-			s.Host += " (unreachable)"
-		}
-		rows = append(rows, []string{
-			s.Host, s.Project, s.Agent, cmp.Or(event.Line(s.Chat, 32), "-"), string(s.State), event.Span(time.Since(s.Since)), event.Line(s.Wants, 80),
-		})
+		rows = append(rows, sessionRows(s)...)
 	}
 	return u.table(rows)
 }
 
-// shortLine is empty when nothing runs, so that a status bar stays clear.
-func shortLine(sessions []relay.Session) string {
-	var waiting, done int
-	for _, s := range sessions {
-		if s.Waiting {
-			waiting++
-		} else if s.State == event.Done || s.State == event.Errored {
-			done++
-		}
+// sessionRows gives each of a session's waits a row.
+func sessionRows(s listing.Session) (rows [][]string) {
+	if !s.Reachable {
+		s.Host += " (unreachable)"
 	}
-	count := func(n int, state string) string {
-		if n == 0 {
-			return ""
-		}
-		return fmt.Sprint(n, " ", state)
+	who := []string{strconv.Itoa(s.Number), s.Host, s.Project, s.Agent, cmp.Or(event.Line(s.Chat, 32), "-")}
+	if len(s.Waits) == 0 {
+		return [][]string{append(who, string(s.State), event.Span(time.Since(s.Since)), event.Line(s.Wants, 80))}
 	}
-	longest := ""
-	if waiting > 0 {
-		first := sessions[0]
-		longest = fmt.Sprintf("(%s@%s %s)", event.Line(first.Project, 24), first.Host, event.Span(time.Since(first.Since)))
+	for _, w := range s.Waits {
+		rows = append(rows, append(who, w.State(), event.Span(time.Since(w.Since)), event.Line(w.Wants(), 80)))
+		who = make([]string, len(who))
 	}
-	line := event.Join(" · ", event.Join(" ", count(waiting, "waiting"), longest), count(done, "done"), count(len(sessions)-waiting-done, "working"))
-	// tmux acts on # in a status line, and shells on these others in a prompt.
-	return strings.NewReplacer("#", "＃", "$", "＄", "`", "ˋ", "%", "％", `\`, "＼").Replace(line)
+	return rows
 }
 
 func watchSessions(u user) error {
@@ -115,10 +116,76 @@ func watchSessions(u user) error {
 	return nil
 }
 
-func focus(u user) error {
-	session, err := u.relay().Focus(u.ctx(), u.Args().First())
-	if err == nil {
-		u.say("%s on %s is in front.", session.Project, session.Host)
+// which finds what the command's first argument names.
+func (u user) which() (listing.Match, error) {
+	sessions, err := u.sessions()
+	if err != nil {
+		return listing.Match{}, err
 	}
-	return err
+	if !u.Args().Present() {
+		session, err := listing.Longest(sessions)
+		return listing.Match{Session: session}, err
+	}
+	return listing.Find(sessions, u.Args().First())
+}
+
+const whichHelp = `WHICH is a request's id, or a session's number, project, project@host, host or id. "peon sessions" lists them.`
+
+func focusCommand() *cli.Command {
+	return &cli.Command{
+		Name: "focus", Usage: "bring a session forward; by default, the one that has waited longest", ArgsUsage: "[WHICH]",
+		Description: whichHelp + "\n\n" + examples("peon focus", "peon focus api@devbox", "peon focus 2"),
+		Action: onLaptop(func(u user) error {
+			match, err := u.which()
+			if err != nil {
+				return err
+			}
+			attach, err := u.relay().Visit(u.ctx(), match.Session.ID)
+			if err == nil {
+				u.say("%s", cmp.Or(attach, match.Session.Project+" on "+match.Session.Host+" is in front."))
+			}
+			return err
+		}),
+	}
+}
+
+func dismissCommand() *cli.Command {
+	return &cli.Command{
+		Name: "dismiss", Usage: "mark a request as seen, which ends its banner, push and reminders", ArgsUsage: "[WHICH]",
+		Description: "The agent is given no answer, and goes on waiting. " + whichHelp + "\n\n" + examples("peon dismiss api", "peon dismiss --all"),
+		Flags:       []cli.Flag{&cli.BoolFlag{Name: "all", Usage: "dismiss everything, on every host"}},
+		Action:      onLaptop(dismiss),
+	}
+}
+
+func dismiss(u user) error {
+	if u.Bool("all") == u.Args().Present() {
+		return errors.New(`say what to dismiss: "peon dismiss WHICH", or "peon dismiss --all"`)
+	}
+	sessions, err := u.sessions()
+	var only string
+	if err == nil && !u.Bool("all") {
+		var match listing.Match
+		match, err = listing.Find(sessions, u.Args().First())
+		sessions = []listing.Session{match.Session}
+		if match.Wait != nil {
+			only, sessions[0].Waits = match.Wait.ID, []listing.Wait{*match.Wait}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	count := 0
+	for _, s := range sessions {
+		if err := u.relay().Dismiss(u.ctx(), s.ID, only); err != nil {
+			return err
+		}
+		count += len(s.Waits)
+	}
+	if count == 0 {
+		u.say("Dismissed. No request was open.")
+	} else {
+		u.say("Dismissed %s, without an answer.", event.Count(count, "request"))
+	}
+	return nil
 }

@@ -29,6 +29,7 @@ type Settings struct {
 	AudioLeadInMS     int                            `json:"audio_lead_in_ms" range:"0,3000"`
 	LinuxAudioPlayer  string                         `json:"linux_audio_player" oneof:"|pw-play|paplay|ffplay|mpv|play|aplay"`
 	StaleAfter        Seconds                        `json:"stale_after_seconds" range:"1,86400"`
+	RemindAfter       Seconds                        `json:"remind_after_seconds" range:"0,86400"`
 
 	DesktopNotifications bool    `json:"desktop_notifications"`
 	Style                string  `json:"notification_style" oneof:"overlay|standard"`

@@ -27,6 +27,10 @@ type Event struct {
 	Muted bool `json:"muted,omitempty"`
 	// Settles says that the session's last banner is out of date.
 	Settles bool `json:"settles,omitempty"`
+	// Opens says that the event began a wait, which has its id and was still open when the event was sent.
+	Opens bool `json:"opens,omitempty"`
+	// Paused says that Quiet is only a pause on the origin, so a request that outlasts it is still to be announced.
+	Paused bool `json:"paused,omitempty"`
 
 	Project string `json:"project,omitempty"`
 	Dir     string `json:"dir,omitempty"`
@@ -116,14 +120,21 @@ type Session struct {
 	// For is how long the session has been in its state. Clocks differ between machines; durations do not.
 	For      time.Duration `json:"for"`
 	Terminal Terminal      `json:"terminal,omitzero"`
+
+	// Number is short, and steady for the session's life. An origin and its relay each give their own.
+	Number int    `json:"number,omitempty"`
+	Dir    string `json:"dir,omitempty"`
+	PID    int    `json:"pid,omitempty"`  // the agent's, on its own machine
+	Pane   string `json:"pane,omitempty"` // in tmux
 }
 
 // Bounded returns s with its text cleaned and cut.
 func (s Session) Bounded() Session {
-	for _, name := range []*string{&s.ID, &s.Agent, &s.Project, &s.Chat, (*string)(&s.State)} {
+	for _, name := range []*string{&s.ID, &s.Agent, &s.Project, &s.Chat, (*string)(&s.State), &s.Pane} {
 		*name = Line(*name, MaxName)
 	}
 	s.Wants, s.Terminal, s.For = Line(s.Wants, MaxText), s.Terminal.Bounded(), max(s.For, 0)
+	s.Dir = Line(s.Dir, MaxPath)
 	return s
 }
 
@@ -133,12 +144,4 @@ func Wants(state State, tool, detail string) string {
 		return Join(": ", tool, detail)
 	}
 	return detail
-}
-
-// SessionKey names a session on its machine. Events without an id are one session for each directory.
-func SessionKey(agent, session, dir string) string {
-	if session == "" {
-		return Line(agent+"@"+dir, MaxText)
-	}
-	return Line(agent+"/"+Line(session, MaxName), MaxText)
 }

@@ -29,10 +29,13 @@ type Report struct {
 	// Call ties a wait to the result or reply that answers it. Left empty, Tool alone is matched.
 	Call    string `json:"call,omitempty"`
 	Edited  string `json:"edited,omitempty"`  // the file a finished tool changed
-	Command bool   `json:"command,omitempty"` // the finished tool ran a command
+	Command bool   `json:"command,omitempty"` // the tool runs a command
+	Plan    bool   `json:"plan,omitempty"`    // what is to be approved is a plan
+	Options string `json:"options,omitempty"` // the choices of a question that has one part, one to a line
 
 	Chat       string `json:"chat,omitempty"`       // the chat's name, if the payload has it
 	Transcript string `json:"transcript,omitempty"` // where the chat's name can be read otherwise
+	Rollout    string `json:"rollout,omitempty"`    // Codex's record of the session, which alone tells of a failed turn
 	Detail     string `json:"detail,omitempty"`     // closing sentence, command, question or error
 	Summary    string `json:"summary,omitempty"`    // the {summary} of templates
 	Excerpt    string `json:"excerpt,omitempty"`    // the {excerpt} of templates

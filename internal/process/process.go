@@ -15,6 +15,8 @@ type Info struct {
 	PID, Parent int
 	Name        string
 	TTY         string // the controlling terminal's device, if any
+	// InForeground says that what is typed at that terminal goes to this process's group.
+	InForeground bool
 }
 
 // Ancestors returns the process and those above it, nearest first.

@@ -1,8 +1,11 @@
 package process
 
 import (
+	"context"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,7 +19,7 @@ func lookup(pid int) (Info, bool) {
 	if err != nil || open < 0 || closing < open {
 		return Info{}, false
 	}
-	fields := strings.Fields(stat[closing+1:]) // state, parent, group, session, terminal, ...
+	fields := strings.Fields(stat[closing+1:]) // state, parent, group, session, terminal, its foreground group, ...
 	const threads = 17
 	// A dying process shows as a zombie while its other threads still hold its ports and locks.
 	if len(fields) <= threads || fields[0] == "Z" && fields[threads] == "1" {
@@ -28,6 +31,43 @@ func lookup(pid int) (Info, bool) {
 	const pseudoTerminals = 136
 	if unix.Major(device) == pseudoTerminals {
 		info.TTY = fmt.Sprintf("/dev/pts/%d", unix.Minor(device))
+		info.InForeground = fields[2] == fields[5] && fields[0] != "T"
 	}
 	return info, true
+}
+
+// Invocation returns the arguments and the environment that a process of this user's started with.
+func Invocation(pid int) (args, env []string) {
+	read := func(name string) []string {
+		data, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, name))
+		return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+	}
+	return read("cmdline"), read("environ")
+}
+
+// Listener returns the process of this user's that listens on a TCP port of 127.0.0.1, or 0.
+func Listener(ctx context.Context, port int) int {
+	const listening = "0A"
+	table, _ := os.ReadFile("/proc/net/tcp")
+	socket := ""
+	for line := range strings.Lines(string(table)) {
+		fields := strings.Fields(line) // slot, local address, remote address, state, ..., inode
+		if len(fields) > 9 && fields[1] == fmt.Sprintf("0100007F:%04X", port) && fields[3] == listening {
+			socket = "socket:[" + fields[9] + "]"
+		}
+	}
+	processes, _ := os.ReadDir("/proc")
+	for _, entry := range slices.Backward(processes) {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || socket == "" || ctx.Err() != nil {
+			continue
+		}
+		descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+		for _, descriptor := range descriptors {
+			if target, _ := os.Readlink(descriptor); target == socket {
+				return pid
+			}
+		}
+	}
+	return 0
 }

@@ -46,3 +46,9 @@ func lookup(pid int) (Info, bool) {
 	}
 	return Info{}, false
 }
+
+// Invocation returns nothing, since Windows shows another process's arguments only to a debugger.
+func Invocation(int) (args, env []string) { return nil, nil }
+
+// Listener returns 0. Its one use is finding a tmux pane, which Windows has none of.
+func Listener(context.Context, int) int { return 0 }

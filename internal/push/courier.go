@@ -17,7 +17,6 @@ import (
 const (
 	attempts        = 3
 	attemptDeadline = 7 * time.Second
-	maxStanding     = 128
 )
 
 // A courier makes the requests for one batch at a time, and remembers what came of them.
@@ -25,16 +24,9 @@ type courier struct {
 	client     *http.Client
 	ledgerPath string
 	// unsaved stands in for a ledger file that cannot be written, so that pushes and back-off both go on.
-	unsaved  *Ledger
-	standing []standingPush
+	unsaved *Ledger
 	// testing means that the messages are no alerts, so none can be missed.
 	testing bool
-}
-
-// A standingPush is on the phone, and speaks for the alerts in ids.
-type standingPush struct {
-	service, receipt string
-	ids              []string
 }
 
 func (c *courier) send(ctx context.Context, batch []*job) error {
@@ -43,16 +35,17 @@ func (c *courier) send(ctx context.Context, batch []*job) error {
 	defer cancel()
 	messages := stillWanted(batch)
 	if len(messages) == 0 {
-		return explain(mobile, context.Canceled)
+		return Passing(explain(mobile, context.Canceled))
 	}
 	ledger, whole := c.read(mobile), merge(messages)
 	if err := ledger.forbids(mobile, whole.Priority, time.Now()); err != nil {
 		c.countMissed(mobile, messages)
-		return err
+		return Passing(err)
 	}
 	var receipt string
 	err := c.request(ctx, mobile, func(ctx context.Context, s service) (err error) {
-		if messages = stillWanted(batch); len(messages) == 0 {
+		messages = stillWanted(batch)
+		if len(messages) == 0 {
 			return context.Canceled
 		}
 		m := merge(messages)
@@ -60,8 +53,8 @@ func (c *courier) send(ctx context.Context, batch []*job) error {
 		if priority, set := ParsePriority(string(mobile.Priority)); set {
 			m.Priority = priority
 		}
-		if ledger.Missed > 0 {
-			m.Body = event.Join("\n", m.Body, fmt.Sprintf("(%s could not be sent)", event.Count(ledger.Missed, "earlier alert")))
+		if missed := ledger.missedBesides(messages); missed > 0 {
+			m.Body = event.Join("\n", m.Body, fmt.Sprintf("(%s could not be sent)", event.Count(missed, "earlier alert")))
 		}
 		receipt, err = s.publish(ctx, m)
 		return err
@@ -70,57 +63,37 @@ func (c *courier) send(ctx context.Context, batch []*job) error {
 		c.countMissed(mobile, messages)
 		return err
 	}
-	c.record(mobile, func(l *Ledger) { l.LastSent, l.Missed = time.Now(), 0 })
-	c.remember(mobile.Service, receipt, messages)
+	c.record(mobile, func(l *Ledger) {
+		l.LastSent, l.Missed, l.MissedIDs = time.Now(), 0, nil
+		l.remember(receipt, messages)
+	})
 	return nil
 }
 
 func (c *courier) countMissed(mobile config.Mobile, messages []Message) {
 	if !c.testing {
-		c.record(mobile, func(l *Ledger) { l.Missed += len(messages) })
+		c.record(mobile, func(l *Ledger) { l.miss(messages) })
 	}
-}
-
-func (c *courier) remember(service, receipt string, messages []Message) {
-	if receipt == "" {
-		return
-	}
-	push := standingPush{service: service, receipt: receipt}
-	for _, m := range messages {
-		push.ids = append(push.ids, m.ID)
-	}
-	c.standing = slices.DeleteFunc(c.standing, func(old standingPush) bool { return old.receipt == receipt })
-	c.standing = append(c.standing[max(0, len(c.standing)+1-maxStanding):], push)
-}
-
-// release notes that an alert is answered, and returns the receipts of the pushes that now speak for nothing.
-func (c *courier) release(j *job) (receipts []string) {
-	service, id, known := j.mobile.Service, j.message.ID, j.caught
-	for i := range c.standing {
-		push := &c.standing[i]
-		if at := slices.Index(push.ids, id); at >= 0 && push.service == service {
-			known, push.ids = true, slices.Delete(push.ids, at, at+1)
-			if len(push.ids) == 0 {
-				receipts = append(receipts, push.receipt)
-			}
-		}
-	}
-	if !known && service == "ntfy" {
-		return []string{id} // sent by another machine, or before a restart
-	}
-	return receipts
 }
 
 func (c *courier) clear(ctx context.Context, j *job) error {
 	ctx, cancel := whileWanted(ctx, []*job{j})
 	defer cancel()
-	for _, receipt := range c.release(j) {
-		if err := c.read(j.mobile).forbids(j.mobile, Low, time.Now()); err != nil {
-			return err
+	ledger, id := c.read(j.mobile), j.message.ID
+	receipts, known := ledger.receiptsOf(id)
+	if !known && !j.caught && j.mobile.Service == "ntfy" {
+		receipts = []string{id} // sent by another machine
+	}
+	for _, receipt := range receipts {
+		if err := ledger.forbids(j.mobile, Low, time.Now()); err != nil {
+			return Passing(err)
 		}
 		if err := c.request(ctx, j.mobile, func(ctx context.Context, s service) error { return s.clear(ctx, receipt) }); err != nil {
 			return err
 		}
+	}
+	if known {
+		c.record(j.mobile, func(l *Ledger) { l.release(id) })
 	}
 	return nil
 }
@@ -141,6 +114,9 @@ func (c *courier) request(ctx context.Context, mobile config.Mobile, attempt fun
 			continue
 		}
 		err = explain(mobile, err)
+		if mayPass || r.status == http.StatusTooManyRequests {
+			err = Passing(err)
+		}
 		c.record(mobile, func(l *Ledger) {
 			l.LastRefused, l.Refusal = time.Now(), err.Error()
 			if refused && r.status == http.StatusTooManyRequests {
@@ -176,7 +152,8 @@ func (c *courier) record(mobile config.Mobile, change func(*Ledger)) {
 		change(l)
 		return nil
 	})
-	if c.unsaved = nil; err != nil {
+	c.unsaved = nil
+	if err != nil {
 		change(&fallback)
 		c.unsaved = &fallback
 	}

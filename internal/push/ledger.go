@@ -31,6 +31,10 @@ type Ledger struct {
 	Refusal     string    `json:"refusal,omitempty"`
 	// Missed counts the alerts that did not go out since the last one that did.
 	Missed int `json:"missed,omitempty"`
+	// MissedIDs names the newest of them, so that one that is tried again counts once.
+	MissedIDs []string `json:"missed_ids,omitempty"`
+	// Standing are the pushes that can still be taken off the phone.
+	Standing []standingPush `json:"standing,omitempty"`
 
 	// HeldUntil is when the back-off after a 429 ends, and HeldFor says why it began.
 	HeldUntil time.Time `json:"held_until,omitzero"`

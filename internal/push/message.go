@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"peon/internal/event"
+	"peon/internal/listing"
 	"peon/ntfy"
 )
 
@@ -56,6 +57,8 @@ type Message struct {
 	Title    string   `json:"title"`
 	Body     string   `json:"body"`
 	Priority Priority `json:"priority"`
+	// Alone asks that it not be merged with others, so that it can be cleared by itself.
+	Alone bool `json:"alone,omitempty"`
 }
 
 // Bounded returns m cleaned and cut, as it must be when it comes from another machine.
@@ -74,24 +77,42 @@ func (m Message) Bounded() Message {
 	return m
 }
 
-// Compose words an event. Commands, the chat's name and the agent's words go in only with detail.
-// A late message is for a request that has gone unanswered.
-func Compose(e event.Event, host string, detail, late bool) Message {
+// Wording is what a message's words depend on, besides its event.
+type Wording struct {
+	// Detail lets in commands, the chat's name and the agent's words.
+	Detail bool
+	// Late says that a request has gone unanswered, and Sure that it is known to be still open.
+	Late, Sure bool
+}
+
+// Compose words an event.
+func Compose(e event.Event, host string, wording Wording) Message {
 	what, priority := happening(e)
-	if late && e.Kind == event.Question {
-		what = "may still be waiting for an answer"
-	} else if late {
-		what, priority = event.Join(" for ", "may still be waiting for approval", e.Tool), High
+	if e.Kind.Waits() && wording.Late {
+		what = stillWaiting(e, wording.Sure)
+	} else if e.Kind.Waits() && !wording.Sure {
+		what += " (" + listing.MayBeWaiting + ")"
 	}
 	body := event.Join(" ", cmp.Or(event.AgentLabel(e.Agent), "An agent"), what)
 	if e.Kind == event.Test {
 		body = "This is a test from peon"
 	}
-	if detail {
+	if wording.Detail {
 		body = event.Join("\n", body, e.Chat, cmp.Or(e.Detail, e.Summary))
 	}
 	title := event.Join(" on ", event.Line(e.Project, event.MaxName/2), host)
 	return Message{ID: e.ID, Title: title, Body: body, Priority: priority}.Bounded()
+}
+
+func stillWaiting(e event.Event, sure bool) string {
+	verb := "may still be waiting"
+	if sure {
+		verb = "is still waiting"
+	}
+	if e.Kind == event.Question {
+		return verb + " for an answer"
+	}
+	return event.Join(" for ", verb, "approval", e.Tool)
 }
 
 func happening(e event.Event) (string, Priority) {

@@ -9,27 +9,28 @@ import (
 
 func TestCompose(t *testing.T) {
 	for _, c := range []struct {
-		kind         event.Kind
-		detail, late bool
-		body         string
-		priority     Priority
+		kind     event.Kind
+		wording  Wording
+		body     string
+		priority Priority
 	}{
-		{event.Permission, false, false, "Claude Code needs approval for Bash", High},
-		{event.Permission, true, false, "Claude Code needs approval for Bash\nprivate chat\nprivate command", High},
-		{event.Permission, false, true, "Claude Code may still be waiting for approval for Bash", High},
-		{event.Question, false, false, "Claude Code has a question", High},
-		{event.Question, false, true, "Claude Code may still be waiting for an answer", High},
-		{event.Finished, false, false, "Claude Code finished", Default},
-		{event.Failed, false, false, "Claude Code failed", High},
-		{event.Limited, false, false, "Claude Code reached a limit", High},
-		{event.Compacting, false, false, "Claude Code is compacting its context", Low},
-		{event.Message, false, false, "Claude Code sent an alert", Default},
+		{event.Permission, Wording{Sure: true}, "Claude Code needs approval for Bash", High},
+		{event.Permission, Wording{}, "Claude Code needs approval for Bash (may be waiting)", High},
+		{event.Permission, Wording{Sure: true, Detail: true}, "Claude Code needs approval for Bash\nprivate chat\nprivate command", High},
+		{event.Permission, Wording{Late: true}, "Claude Code may still be waiting for approval for Bash", High},
+		{event.Question, Wording{Sure: true}, "Claude Code has a question", High},
+		{event.Question, Wording{Late: true, Sure: true}, "Claude Code is still waiting for an answer", High},
+		{event.Finished, Wording{}, "Claude Code finished", Default},
+		{event.Failed, Wording{}, "Claude Code failed", High},
+		{event.Limited, Wording{}, "Claude Code reached a limit", High},
+		{event.Compacting, Wording{}, "Claude Code is compacting its context", Low},
+		{event.Message, Wording{}, "Claude Code sent an alert", Default},
 	} {
 		e := event.Event{
 			ID: "s-1", Kind: c.kind, Agent: "claude", Project: "api", Tool: "Bash", Dir: "/private",
 			Chat: "private chat", Detail: "private command", Summary: "private words", Excerpt: "private words",
 		}
-		if got, want := Compose(e, "devbox", c.detail, c.late), (Message{"s-1", "api on devbox", c.body, c.priority}); got != want {
+		if got, want := Compose(e, "devbox", c.wording), (Message{ID: "s-1", Title: "api on devbox", Body: c.body, Priority: c.priority}); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 	}

@@ -9,13 +9,18 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"peon/internal/config"
 	"peon/ntfy"
 )
 
 const (
-	// mergeWindow is the least time between two pushes. What arrives meanwhile goes out as one.
+	// mergeWindow is the least time between two pushes that can be merged. What arrives meanwhile goes out as one.
 	mergeWindow = 2 * time.Second
+	// So many messages may go alone at once, and one more every aloneInterval, which is what ntfy.sh keeps up with.
+	aloneBurst    = 10
+	aloneInterval = 5 * time.Second
 	// outcomeDeadline bounds a Send or Clear, queueing and retries included.
 	outcomeDeadline = 28 * time.Second
 	maxQueued       = 256
@@ -24,12 +29,13 @@ const (
 // ErrAnswered is the outcome of a message that was cleared while it still waited its turn.
 var ErrAnswered = errors.New("answered before it was sent")
 
-var errStopped = errors.New("peon stopped before it was sent")
+var errStopped = Passing(errors.New("peon stopped before it was sent"))
 
 // A Sender delivers pushes one at a time. It is safe for concurrent use, and does nothing until Run is called.
 type Sender struct {
 	courier courier // Run's alone
 	wake    chan struct{}
+	alone   *rate.Limiter
 
 	mu      sync.Mutex
 	queue   []*job
@@ -42,13 +48,14 @@ type job struct {
 	mobile   config.Mobile
 	message  Message
 	clearing bool
+	alone    bool // it is merged with nothing, and waits for no window
 	caught   bool // the message to clear was taken out of the queue
 	outcome  chan error
 }
 
 // NewSender returns a sender that keeps its counts and back-off in the file at ledgerPath.
 func NewSender(ledgerPath string) *Sender {
-	return &Sender{wake: make(chan struct{}, 1), courier: courier{ledgerPath: ledgerPath, client: &http.Client{
+	return &Sender{wake: make(chan struct{}, 1), alone: rate.NewLimiter(rate.Every(aloneInterval), aloneBurst), courier: courier{ledgerPath: ledgerPath, client: &http.Client{
 		// A kept connection would be dead after the laptop sleeps.
 		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
 		// A redirect turns a POST into a GET, whose success means nothing.
@@ -62,10 +69,11 @@ func (s *Sender) Send(ctx context.Context, mobile config.Mobile, m Message) erro
 	if err := Check(mobile); err != nil {
 		return err
 	}
-	if m = m.Bounded(); m.ID == "" {
+	m = m.Bounded()
+	if m.ID == "" {
 		m.ID = rand.Text() // so that a retry replaces its first copy
 	}
-	return s.await(&job{ctx: ctx, mobile: mobile, message: m})
+	return s.await(&job{ctx: ctx, mobile: mobile, message: m, alone: m.Alone && s.alone.Allow()})
 }
 
 // Clear takes a message off the phone, unless the service cannot or it was merged with others that still stand.
@@ -77,7 +85,7 @@ func (s *Sender) Clear(ctx context.Context, mobile config.Mobile, id string) err
 	for _, j := range unsent {
 		j.outcome <- ErrAnswered
 	}
-	return s.await(&job{ctx: ctx, mobile: mobile, message: Message{ID: id}, clearing: true, caught: len(unsent) > 0})
+	return s.await(&job{ctx: ctx, mobile: mobile, message: Message{ID: id}, clearing: true, alone: true, caught: len(unsent) > 0})
 }
 
 func (s *Sender) await(j *job) error {
@@ -92,7 +100,7 @@ func (s *Sender) await(j *job) error {
 		return err
 	case <-ctx.Done():
 		s.take(func(queued *job) bool { return queued == j })
-		return explain(j.mobile, ctx.Err())
+		return Passing(explain(j.mobile, ctx.Err()))
 	}
 }
 
@@ -103,7 +111,7 @@ func (s *Sender) enqueue(j *job) error {
 	case s.stopped:
 		return errStopped
 	case len(s.queue) >= maxQueued:
-		return errors.New("held back: too many pushes are waiting")
+		return Passing(errors.New("held back: too many pushes are waiting"))
 	}
 	s.queue = append(s.queue, j)
 	select {
@@ -127,24 +135,31 @@ func (s *Sender) take(match func(*job) bool) (taken []*job) {
 	return taken
 }
 
-func (s *Sender) next() *job {
+// next returns the oldest job that may start, or nil.
+func (s *Sender) next(windowOpen bool) *job {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.queue) == 0 {
-		return nil
+	if i := slices.IndexFunc(s.queue, func(j *job) bool { return j.alone || !windowOpen }); i >= 0 {
+		return s.queue[i]
 	}
-	return s.queue[0]
+	return nil
 }
 
 // Run sends until ctx ends. It is called once.
 func (s *Sender) Run(ctx context.Context) {
 	defer s.stop()
+	var window <-chan time.Time
 	for ctx.Err() == nil {
-		if first := s.next(); first != nil {
+		if first := s.next(window != nil); first != nil {
 			s.serve(ctx, first)
+			if !first.alone {
+				window = time.After(mergeWindow)
+			}
 			continue
 		}
 		select {
+		case <-window:
+			window = nil
 		case <-s.wake:
 		case <-ctx.Done():
 		}
@@ -155,24 +170,23 @@ func (s *Sender) Run(ctx context.Context) {
 func (s *Sender) serve(ctx context.Context, first *job) {
 	// A hold that ends soon enough is waited out, so that what arrives during it is late and not lost.
 	deadline, _ := first.ctx.Deadline()
-	if until := s.courier.read(first.mobile).HeldUntil; until.Add(attemptDeadline).Before(deadline) && !sleep(ctx, time.Until(until)) {
-		return
+	if until := s.courier.read(first.mobile).HeldUntil; until.Add(attemptDeadline).Before(deadline) {
+		sleep(ctx, time.Until(until))
 	}
-	if first.clearing {
-		for _, j := range s.take(func(j *job) bool { return j == first }) {
-			j.outcome <- s.courier.clear(ctx, j)
-		}
-		return
+	batch := s.take(func(j *job) bool { return j == first || !first.alone && !j.alone && j.mobile == first.mobile })
+	var err error
+	switch {
+	case len(batch) == 0:
+	case ctx.Err() != nil:
+		err = errStopped
+	case first.clearing:
+		err = s.courier.clear(ctx, first)
+	default:
+		err = s.courier.send(ctx, batch)
 	}
-	batch := s.take(func(j *job) bool { return !j.clearing && j.mobile == first.mobile })
-	if len(batch) == 0 {
-		return
-	}
-	err := s.courier.send(ctx, batch)
 	for _, j := range batch {
 		j.outcome <- err
 	}
-	sleep(ctx, mergeWindow)
 }
 
 func (s *Sender) stop() {

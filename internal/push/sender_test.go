@@ -134,7 +134,7 @@ func TestAMergedPushStandsUntilAllOfItIsAnswered(t *testing.T) {
 		b.saw("0s a", "2s merged-b")
 		rig.Check(b.T, b.Clear(b.Context(), b.mobile, "c"))
 		rig.Check(b.T, b.Clear(b.Context(), b.mobile, "from-elsewhere"))
-		b.saw("0s a", "2s merged-b", "4s /topic/merged-b/clear", "4s /topic/from-elsewhere/clear")
+		b.saw("0s a", "2s merged-b", "2s /topic/merged-b/clear", "2s /topic/from-elsewhere/clear")
 	})
 }
 

@@ -56,7 +56,7 @@ func Test(ctx context.Context, paths config.Paths, mobile config.Mobile) error {
 		sender.Run(ctx)
 	}()
 	host, _ := os.Hostname()
-	err := sender.Send(ctx, mobile, Compose(event.Event{Kind: event.Test, Project: "peon"}, host, false, false))
+	err := sender.Send(ctx, mobile, Compose(event.Event{Kind: event.Test, Project: "peon"}, host, Wording{}))
 	stop()
 	<-stopped
 	return err

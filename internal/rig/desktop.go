@@ -37,8 +37,9 @@ type Desktop struct {
 type Banner struct {
 	ID, Replaces           uint32
 	App, Icon, Title, Body string
-	Urgency                byte  // 0 low, 1 normal, 2 critical
-	Timeout                int32 // milliseconds
+	Urgency                byte     // 0 low, 1 normal, 2 critical
+	Timeout                int32    // milliseconds
+	Actions                []string // each one's id, then its label
 
 	open bool
 }
@@ -153,11 +154,10 @@ func (d *Desktop) watch(messages <-chan *dbus.Message) {
 	for m := range messages {
 		header := func(field dbus.HeaderField) any { return m.Headers[field].Value() }
 		var b Banner
-		var actions []string
 		var hints map[string]dbus.Variant
 		d.mu.Lock()
 		switch member := header(dbus.FieldMember); {
-		case member == "Notify" && dbus.Store(m.Body, &b.App, &b.Replaces, &b.Icon, &b.Title, &b.Body, &actions, &hints, &b.Timeout) == nil:
+		case member == "Notify" && dbus.Store(m.Body, &b.App, &b.Replaces, &b.Icon, &b.Title, &b.Body, &b.Actions, &hints, &b.Timeout) == nil:
 			b.Urgency, _ = hints["urgency"].Value().(byte)
 			asked[fmt.Sprint(header(dbus.FieldSender), " ", m.Serial())] = b
 		case member == "NotificationClosed":

@@ -9,14 +9,13 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/tidwall/gjson"
 )
 
 // ModelReply is the text with which the scripted model ends every turn.
 const ModelReply = "All done. The tests pass."
 
 // A Model stands in for the APIs of Anthropic, OpenAI and Google on loopback, so that real agents run offline.
+// A prompt may hold its own script, as [Do] writes it.
 type Model struct {
 	URL string
 	// Command, if set, is run through the agent's shell tool before the reply.
@@ -52,26 +51,28 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.mu.Lock()
 	m.requests = append(m.requests, body)
 	m.mu.Unlock()
-	var answer func(request string) []fields
+	var answer func(request string, calls []toolCall) []fields
+	var api string
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/messages"):
-		answer = m.asAnthropic
+		answer, api = asAnthropic, anthropic
 	case strings.HasSuffix(r.URL.Path, "/responses"):
-		answer = m.asOpenAI
+		answer, api = asOpenAI, openAI
 	case strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
-		answer = m.asGoogle
+		answer, api = asGoogle, google
 	default:
 		http.NotFound(w, r)
 		return
 	}
-	if m.Status != 0 {
+	calls, status := m.follow(api, body)
+	if status != 0 {
 		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(m.Status)
-		fmt.Fprintf(w, `{"type":"error","error":{"type":"api_error","message":%q}}`, http.StatusText(m.Status))
+		w.WriteHeader(status)
+		fmt.Fprintf(w, `{"type":"error","error":{"type":"api_error","message":%q}}`, http.StatusText(status))
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	for _, event := range answer(body) {
+	for _, event := range answer(body, calls) {
 		if name, named := event["type"]; named {
 			fmt.Fprintf(w, "event: %s\n", name)
 		}
@@ -84,38 +85,33 @@ func encode(value any) string {
 	return string(data)
 }
 
-// shellTool returns the first of names that the request offers, unless the command has been run already.
-func (m *Model) shellTool(request, result string, names ...string) string {
-	for _, name := range names {
-		if m.Command != "" && !strings.Contains(request, result) && strings.Contains(gjson.Get(request, "tools").Raw, `"name":"`+name+`"`) {
-			return name
-		}
-	}
-	return ""
-}
-
-func (m *Model) asAnthropic(request string) []fields {
-	block, delta, stop := fields{"type": "text", "text": ""}, fields{"type": "text_delta", "text": ModelReply}, "end_turn"
-	if tool := m.shellTool(request, `"type":"tool_result"`, "Bash", "bash"); tool != "" {
-		block, stop = fields{"type": "tool_use", "id": "t1", "name": tool, "input": fields{}}, "tool_use"
-		delta = fields{"type": "input_json_delta", "partial_json": encode(fields{"command": m.Command, "description": "Run it"})}
-	}
-	usage := fields{"input_tokens": 1, "output_tokens": 1}
+func asAnthropic(request string, calls []toolCall) []fields {
+	usage, stop := fields{"input_tokens": 1, "output_tokens": 1}, "end_turn"
 	id := fmt.Sprint("m", len(request)) // Claude Code joins messages that share an id
-	return []fields{
+	events := []fields{
 		{"type": "message_start", "message": fields{"id": id, "type": "message", "role": "assistant", "model": "x", "content": []any{}, "usage": usage}},
-		{"type": "content_block_start", "index": 0, "content_block": block},
-		{"type": "content_block_delta", "index": 0, "delta": delta},
-		{"type": "content_block_stop", "index": 0},
-		{"type": "message_delta", "delta": fields{"stop_reason": stop}, "usage": usage},
-		{"type": "message_stop"},
 	}
+	add := func(index int, block, delta fields) {
+		events = append(events,
+			fields{"type": "content_block_start", "index": index, "content_block": block},
+			fields{"type": "content_block_delta", "index": index, "delta": delta},
+			fields{"type": "content_block_stop", "index": index})
+	}
+	for i, call := range calls {
+		stop = "tool_use"
+		add(i, fields{"type": "tool_use", "id": fmt.Sprint("t", len(request), "_", i), "name": call.name, "input": fields{}},
+			fields{"type": "input_json_delta", "partial_json": encode(call.input)})
+	}
+	if calls == nil {
+		add(0, fields{"type": "text", "text": ""}, fields{"type": "text_delta", "text": ModelReply})
+	}
+	return append(events, fields{"type": "message_delta", "delta": fields{"stop_reason": stop}, "usage": usage}, fields{"type": "message_stop"})
 }
 
-func (m *Model) asOpenAI(request string) []fields {
+func asOpenAI(request string, calls []toolCall) []fields {
 	item := fields{"type": "message", "role": "assistant", "id": "m1", "content": []fields{{"type": "output_text", "text": ModelReply}}}
-	if tool := m.shellTool(request, `"type":"function_call_output"`, "exec_command"); tool != "" {
-		item = fields{"type": "function_call", "call_id": "c1", "name": tool, "arguments": encode(fields{"cmd": m.Command})}
+	if calls != nil {
+		item = fields{"type": "function_call", "call_id": fmt.Sprint("c", len(request)), "name": calls[0].name, "arguments": encode(calls[0].input)}
 	}
 	return []fields{
 		{"type": "response.created", "response": fields{"id": "r1"}},
@@ -124,10 +120,10 @@ func (m *Model) asOpenAI(request string) []fields {
 	}
 }
 
-func (m *Model) asGoogle(request string) []fields {
+func asGoogle(_ string, calls []toolCall) []fields {
 	part := fields{"text": ModelReply}
-	if tool := m.shellTool(request, `"functionResponse"`, "run_shell_command"); tool != "" {
-		part = fields{"functionCall": fields{"name": tool, "args": fields{"command": m.Command}}}
+	if calls != nil {
+		part = fields{"functionCall": fields{"name": calls[0].name, "args": calls[0].input}}
 	}
 	return []fields{{"candidates": []fields{{"content": fields{"role": "model", "parts": []fields{part}}, "finishReason": "STOP"}}}}
 }

@@ -55,6 +55,8 @@ func (m *Model) SetUp(t testing.TB, id, home string) Agent {
 model_provider = "mock"
 check_for_update_on_startup = false
 analytics.enabled = false
+features.default_mode_request_user_input = true
+suppress_unstable_features_warning = true
 projects.%q.trust_level = "trusted"
 [model_providers.mock]
 name = "mock"

@@ -89,6 +89,27 @@ func (l *Log) Owed() []Entry {
 	return slices.Concat(l.memory.Owed, l.memory.ToSum)
 }
 
+// Requests returns the entries whose waits are not known to have ended.
+func (l *Log) Requests() map[Ref]Entry {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	requests := make(map[Ref]Entry, len(l.memory.Requests))
+	for _, entry := range l.memory.Requests {
+		requests[entry.Ref()] = entry
+	}
+	return requests
+}
+
+// Request returns one of those.
+func (l *Log) Request(ref Ref) (Entry, bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := l.memory.findRequest(ref); i >= 0 {
+		return l.memory.Requests[i], true
+	}
+	return Entry{}, false
+}
+
 // LastEvent returns the time of a host's newest event, or zero.
 func (l *Log) LastEvent(key string) time.Time {
 	l.mu.Lock()

@@ -20,6 +20,8 @@ type memory struct {
 	Owed   []Entry                `json:"owed,omitempty"`
 	ToSum  []Entry                `json:"to_sum,omitempty"`
 	Pushed []Ref                  `json:"pushed,omitempty"`
+	// Requests are the entries whose waits are not known to have ended.
+	Requests []Entry `json:"requests,omitempty"`
 }
 
 type hostMemory struct {
@@ -69,6 +71,7 @@ func (m *memory) learn(r record) {
 		m.learnEntry(*r.Entry)
 	case r.Amendment != nil:
 		amended := func(e Entry) bool { return e.Ref() == r.Amendment.Ref }
+		m.amendRequest(*r.Amendment)
 		if r.Amendment.Settled {
 			m.Owed = slices.DeleteFunc(m.Owed, amended)
 		}
@@ -78,6 +81,25 @@ func (m *memory) learn(r record) {
 		if strings.HasPrefix(r.Amendment.Phone, PhoneSent) {
 			m.Pushed = appendBounded(m.Pushed, r.Amendment.Ref, maxPushed)
 		}
+	}
+}
+
+func (m *memory) findRequest(ref Ref) int {
+	return slices.IndexFunc(m.Requests, func(e Entry) bool { return e.ID == ref.ID && e.Key == ref.Key })
+}
+
+func (m *memory) amendRequest(a Amendment) {
+	if !a.Over && !a.Announced && !a.Rang {
+		return
+	}
+	switch i := m.findRequest(a.Ref); {
+	case i < 0:
+	case a.Over:
+		m.Requests = slices.Delete(m.Requests, i, i+1)
+	case a.Announced:
+		m.Requests[i].Postponed, m.Requests[i].Notified, m.Requests[i].Unrung = false, a.Notified, !a.Rang
+	default:
+		m.Requests[i].Unrung = false
 	}
 }
 
@@ -96,6 +118,9 @@ func (m *memory) learnEntry(entry Entry) {
 		host.Streams = appendBounded(host.Streams, arrived, maxStreams)
 	} else {
 		known.Number = max(known.Number, arrived.Number)
+	}
+	if entry.Request != nil {
+		m.Requests = appendBounded(m.Requests, entry, maxOwed)
 	}
 	if entry.Owed {
 		m.Owed = appendBounded(m.Owed, entry, maxOwed)

@@ -5,6 +5,7 @@
 package history
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -46,6 +47,14 @@ type Amendment struct {
 	Error   string `json:"error,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Phone   string `json:"phone,omitempty"`
+
+	// Announced says that a postponed request has had its verdict, which Sound and Notified give.
+	Announced bool   `json:"announced,omitempty"`
+	Sound     string `json:"sound,omitempty"`
+	Notified  bool   `json:"notified,omitempty"`
+	// Rang says that a request is owed no sound any more, and Over that its wait has ended.
+	Rang bool `json:"rang,omitempty"`
+	Over bool `json:"over,omitempty"`
 }
 
 // A Ref names a row. Ids are chosen by hosts, so each host's key keeps its own apart.
@@ -61,6 +70,18 @@ type Entry struct {
 	// Owed marks an alert that has yet to be settled, and ToSum one that waits for a summary instead.
 	Owed  bool `json:"owed,omitempty"`
 	ToSum bool `json:"to_sum,omitempty"`
+
+	// Request is set if the event opened a wait. Postponed marks one that has had no verdict, and Unrung one whose sound
+	// has yet to be played to its end.
+	Request   *Request `json:"request,omitempty"`
+	Postponed bool     `json:"postponed,omitempty"`
+	Unrung    bool     `json:"unrung,omitempty"`
+}
+
+// A Request is what it takes to announce a wait later than its event.
+type Request struct {
+	Event event.Event `json:"event"`
+	Icon  string      `json:"icon,omitempty"`
 }
 
 // Ref names the entry's row.
@@ -124,6 +145,7 @@ func (r *Row) apply(a Amendment) {
 	if a.Phone != "" {
 		r.Phone = a.Phone
 	}
+	r.Sound, r.Notified = cmp.Or(a.Sound, r.Sound), r.Notified || a.Notified
 	r.Reason = event.Join("; ", r.Reason, a.Reason)
 }
 

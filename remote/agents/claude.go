@@ -110,7 +110,8 @@ func readNotification(p payload, r *event.Report) {
 
 // readWithoutRequests is for agents whose notification is the only sign of a dialog, and so never a repeat.
 func readWithoutRequests(p payload, r *event.Report) {
-	if readClaude(p, r); r.Kind == event.Reminder {
+	readClaude(p, r)
+	if r.Kind == event.Reminder {
 		r.Kind = event.Permission
 	}
 }
@@ -119,7 +120,8 @@ func readWithoutRequests(p payload, r *event.Report) {
 func readQwen(p payload, r *event.Report) {
 	readClaude(p, r)
 	if r.Kind == event.Prompted {
-		if r.Prompt = p.text("submitted_prompt"); r.Prompt == "" {
+		r.Prompt = p.text("submitted_prompt")
+		if r.Prompt == "" {
 			r.Kind, r.Quiet = event.Busy, "not a typed prompt"
 		}
 	}

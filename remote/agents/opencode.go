@@ -47,6 +47,7 @@ func readOpenCode(p payload, r *event.Report) {
 		r.Detail = about.text("metadata.command", "patterns.0")
 	case "question.asked":
 		r.Kind, r.Call, r.Detail = event.Question, about.text("id"), about.text("questions.0.question")
+		r.Options = optionsIn(about)
 	case "permission.replied", "question.replied", "question.rejected":
 		r.Kind, r.Call = event.Replied, about.text("requestID")
 	case "message.part.updated":

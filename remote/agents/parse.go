@@ -75,7 +75,7 @@ func applyEnvironment(env map[string]string, r *event.Report) {
 		}
 	}
 	if r.Agent == "codex" {
-		r.Transcript = codexIndex(r.Transcript, env)
+		r.Rollout, r.Transcript = r.Transcript, codexIndex(r.Transcript, env)
 	}
 	if env["CMUX_CLAUDE_HOOK_CMUX_BIN"] != "" {
 		r.Quiet = "cmux shows its own alerts"
@@ -104,7 +104,7 @@ func bounded(r event.Report) event.Report {
 	for _, name := range []*string{&r.Agent, &r.Session, &r.Source, &r.Mode, &r.Subagent, &r.Parent, &r.Tool, &r.Call} {
 		*name = event.Line(*name, event.MaxName)
 	}
-	for _, path := range []*string{&r.Dir, &r.Edited, &r.Transcript} {
+	for _, path := range []*string{&r.Dir, &r.Edited, &r.Transcript, &r.Rollout} {
 		*path = event.Cut(*path, event.MaxPath)
 	}
 	r.Chat = SafeLine(r.Chat, event.MaxName)

@@ -82,3 +82,9 @@ func containsAny(text string, parts ...string) bool {
 }
 
 func oneOf(text string, choices ...string) bool { return slices.Contains(choices, text) }
+
+// Failure finishes the report of a failed turn that no hook told of, whose Detail is the agent's error as it came.
+func Failure(r event.Report) event.Report {
+	died(&r, r.Detail, "")
+	return bounded(r)
+}

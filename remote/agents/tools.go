@@ -6,8 +6,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"peon/internal/event"
 )
+
+const maxOptions = 12
 
 // A call is one use of a tool, in any agent's spelling.
 type call struct {
@@ -62,11 +66,26 @@ func (c call) started(r *event.Report) { r.Kind, r.Tool = event.ToolStarted, c.t
 
 // waits reports that the call needs its person: to answer it, or to approve it.
 func (c call) waits(r *event.Report) {
-	r.Kind, r.Tool, r.Call = event.Permission, c.tool, c.digest()
+	r.Kind, r.Tool, r.Call, r.Command = event.Permission, c.tool, c.digest(), c.runsCommand()
+	r.Plan = c.is("exitplanmode", "exit_plan_mode")
 	r.Detail = cmp.Or(c.subject(), c.input.text("query", "plan", "description"))
 	if c.asks() {
 		r.Kind, r.Detail = event.Question, c.input.text("questions.0.question", "question")
+		r.Options = optionsIn(c.input)
 	}
+}
+
+// optionsIn returns the choices of a question, unless it has several parts.
+func optionsIn(input payload) string {
+	if input.has("questions.1") {
+		return ""
+	}
+	var labels []string
+	input.get("questions.0.options.#.label").ForEach(func(_, label gjson.Result) bool {
+		labels = append(labels, SafeLine(label.Str, event.MaxName))
+		return len(labels) < maxOptions
+	})
+	return strings.Join(labels, "\n")
 }
 
 func (c call) finished(r *event.Report) {

@@ -3,6 +3,7 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -13,8 +14,10 @@ import (
 
 // A Situation is what the relay knows when an event comes.
 type Situation struct {
-	Event    event.Event
-	Age      time.Duration
+	Event event.Event
+	Age   time.Duration
+	// Delayed says that it was long on its link, so a request may have been answered since.
+	Delayed  bool
 	Local    bool // the event is from this machine
 	Settings *config.Settings
 	Paused   bool
@@ -36,27 +39,30 @@ type Verdict struct {
 	Sound, Banner bool
 	// Summary says that the event is owed a mention, instead of a banner of its own.
 	Summary bool
-	Reason  string
+	// Postponed says that a request is to be judged again once it is known to be open, and nothing is paused.
+	Postponed bool
+	Reason    string
 }
 
 // Judge decides.
 func Judge(s Situation) Verdict {
 	e, settings := s.Event, s.Settings
 	switch off := switchedOff(s); {
-	case e.Quiet != "":
+	case e.Quiet != "" && (!e.Opens || !e.Paused):
 		return Verdict{Reason: e.Quiet}
 	case e.Category == "" && !s.HasFolder && !s.Requested:
 		return Verdict{Reason: "not an alert"}
 	case off != "":
 		return Verdict{Reason: off}
-	case s.Paused:
-		return Verdict{Reason: "paused"}
+	case s.Paused || e.Paused:
+		return Verdict{Reason: cmp.Or(e.Quiet, "paused"), Postponed: e.Opens}
 	}
 	noSound, noBanner := withholdsSound(s), withholdsBanner(s)
-	if s.Age > settings.StaleAfter.Duration() {
+	if s.Age > settings.StaleAfter.Duration() || s.Delayed && e.Opens {
 		return Verdict{
-			Summary: e.Notify && (noSound == "" || noBanner == "") && settings.DesktopNotifications,
-			Reason:  fmt.Sprintf("stale: %s old when it arrived", event.Span(s.Age)),
+			Postponed: e.Opens,
+			Summary:   !e.Opens && e.Notify && (noSound == "" || noBanner == "") && settings.DesktopNotifications,
+			Reason:    fmt.Sprintf("stale: %s old when it arrived", event.Span(s.Age)),
 		}
 	}
 	verdict := Verdict{Sound: noSound == "", Banner: e.Notify && noBanner == "", Reason: noSound}

@@ -1,12 +1,14 @@
 package decide
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
 	"peon/internal/config"
 	"peon/internal/event"
+	"peon/internal/wait"
 )
 
 const (
@@ -43,8 +45,8 @@ type HostVoice struct {
 	ParentAt time.Time  `json:"parent_at,omitzero"`
 }
 
-// A Casting is what pack choice looks at.
-type Casting struct {
+// A PackQuery is what pack choice looks at.
+type PackQuery struct {
 	Event     event.Event
 	Host      string
 	Settings  *config.Settings
@@ -53,38 +55,37 @@ type Casting struct {
 	Intn      func(n int) int
 }
 
-// Choose returns the pack of the first layer that names an installed one, and whether a session was newly pinned.
-func (v *Voices) Choose(c Casting) (pack string, pinned bool) {
-	e, settings := c.Event, c.Settings
-	session := c.Host + "/" + event.SessionKey(e.Agent, e.Session, e.Dir)
-	choose := func(candidates ...string) bool {
-		i := slices.IndexFunc(candidates, func(name string) bool { return name != "" && c.Installed(name) })
-		if i >= 0 {
-			pack = candidates[i]
+// Choose returns the pack of the first layer that names an installed one.
+func (v *Voices) Choose(q PackQuery) (pack string) {
+	e, settings := q.Event, q.Settings
+	session := q.Host + "/" + wait.KeyOfEvent(e)
+	installed := func(candidates ...string) string {
+		if i := slices.IndexFunc(candidates, func(name string) bool { return name != "" && q.Installed(name) }); i >= 0 {
+			return candidates[i]
 		}
-		return i >= 0
+		return ""
 	}
 	overriding := settings.PackRotationMode == "session_override" || settings.PackRotationMode == "agentskill"
-	switch {
-	case choose(e.Wishes.SessionPack):
-	case overriding && choose(v.Imported[e.Session], v.Imported["default"]):
-	case choose(e.Wishes.ProjectPack), choose(byPath(c)...), choose(byAgent(c)...):
-	case !overriding && slices.ContainsFunc(settings.PackRotation, c.Installed):
-		pack, pinned = v.rotate(c, session)
-	case choose(settings.DefaultPack, "peon"):
-	default:
-		pack = BuiltinPack
+	named := []string{e.Wishes.SessionPack}
+	if overriding {
+		named = append(named, v.Imported[e.Session], v.Imported["default"])
+	}
+	pack = installed(slices.Concat(named, []string{e.Wishes.ProjectPack}, byPath(q), byAgent(q))...)
+	if pack == "" && !overriding && slices.ContainsFunc(settings.PackRotation, q.Installed) {
+		pack = v.rotate(q, session)
+	} else if pack == "" {
+		pack = cmp.Or(installed(settings.DefaultPack, "peon"), BuiltinPack)
 	}
 	if settings.PinsPacks() {
-		v.note(c, session, pack)
+		v.note(q, session, pack)
 	}
-	return pack, pinned
+	return pack
 }
 
-func byPath(c Casting) (packs []string) {
-	for _, rule := range c.Settings.PathRules {
-		onHost := rule.Host == "" || config.MatchGlob(rule.Host, c.Host)
-		inDir := rule.Pattern == "" && rule.Host != "" || config.MatchDir(rule.Pattern, c.Event.Dir, c.Event.Home)
+func byPath(q PackQuery) (packs []string) {
+	for _, rule := range q.Settings.PathRules {
+		onHost := rule.Host == "" || config.MatchGlob(rule.Host, q.Host)
+		inDir := rule.Pattern == "" && rule.Host != "" || config.MatchDir(rule.Pattern, q.Event.Dir, q.Event.Home)
 		if onHost && inDir {
 			packs = append(packs, rule.Pack)
 		}
@@ -92,49 +93,50 @@ func byPath(c Casting) (packs []string) {
 	return packs
 }
 
-func byAgent(c Casting) (packs []string) {
-	for _, rule := range c.Settings.IDERules {
+func byAgent(q PackQuery) (packs []string) {
+	for _, rule := range q.Settings.IDERules {
 		// To peon-ping, Pi and oh-my-pi are one agent, so its users' rules name either.
-		if id, _ := event.AgentID(rule.IDE); id == c.Event.Agent || id == "omp" && c.Event.Agent == "pi" {
+		if id, _ := event.AgentID(rule.IDE); id == q.Event.Agent || id == "omp" && q.Event.Agent == "pi" {
 			packs = append(packs, rule.Pack)
 		}
 	}
 	return packs
 }
 
-func (v *Voices) rotate(c Casting, session string) (pack string, pinned bool) {
-	settings := c.Settings
-	choices := slices.DeleteFunc(slices.Clone(settings.PackRotation), func(name string) bool { return !c.Installed(name) })
+func (v *Voices) rotate(q PackQuery, session string) (pack string) {
+	settings := q.Settings
+	choices := slices.DeleteFunc(slices.Clone(settings.PackRotation), func(name string) bool { return !q.Installed(name) })
 	if !settings.PinsPacks() {
-		return choices[c.Intn(len(choices))], false
+		return choices[q.Intn(len(choices))]
 	}
 	life := time.Duration(settings.SessionTTLDays * float64(24*time.Hour))
 	pin := v.Pins[session]
-	if pinned = !slices.Contains(choices, pin.Pack) || life > 0 && c.Now.Sub(pin.Used) > life; pinned {
-		switch pin.Pack = v.Hosts[c.Host].bequest(c, session); {
+	if !slices.Contains(choices, pin.Pack) || life > 0 && q.Now.Sub(pin.Used) > life {
+		pin.Pack = v.Hosts[q.Host].inherited(q, session)
+		switch {
 		case slices.Contains(choices, pin.Pack):
 		case settings.PackRotationMode == "round-robin":
 			pin.Pack = choices[max(v.Next, 0)%len(choices)]
 			v.Next = (v.Next + 1) % len(choices)
 		default:
-			pin.Pack = choices[c.Intn(len(choices))]
+			pin.Pack = choices[q.Intn(len(choices))]
 		}
 		v.makeRoom()
 	}
-	v.Pins[session] = Pin{pin.Pack, c.Now}
-	return pin.Pack, pinned
+	v.Pins[session] = Pin{pin.Pack, q.Now}
+	return pin.Pack
 }
 
-// bequest returns the pack that a starting session takes over instead of drawing one, or "".
-func (h HostVoice) bequest(c Casting, session string) string {
+// inherited returns the pack that a starting session takes over instead of drawing one, or "".
+func (h HostVoice) inherited(q PackQuery, session string) string {
 	switch {
-	case c.Event.Kind != event.Started:
+	case q.Event.Kind != event.Started:
 		return ""
-	case c.Event.Source == "resume":
+	case q.Event.Source == "resume":
 		return h.Pack
-	case c.Now.Sub(h.ParentAt) < parentWindow:
+	case q.Now.Sub(h.ParentAt) < parentWindow:
 		return h.Parent
-	case h.Session != session && h.Kind != event.Finished && h.Kind != event.Ended && c.Now.Sub(h.At) < neighbourWindow:
+	case h.Session != session && h.Kind != event.Finished && h.Kind != event.Ended && q.Now.Sub(h.At) < neighbourWindow:
 		return h.Pack
 	default:
 		return ""
@@ -153,17 +155,17 @@ func (v *Voices) makeRoom() {
 	}
 }
 
-func (v *Voices) note(c Casting, session, pack string) {
+func (v *Voices) note(q PackQuery, session, pack string) {
 	if v.Hosts == nil {
 		v.Hosts = map[string]HostVoice{}
 	}
-	voice := v.Hosts[c.Host]
-	voice.Pack, voice.Session, voice.Kind, voice.At = pack, session, c.Event.Kind, c.Now
-	if c.Event.Kind == event.SubagentBegan {
-		voice.Parent, voice.ParentAt = pack, c.Now
+	voice := v.Hosts[q.Host]
+	voice.Pack, voice.Session, voice.Kind, voice.At = pack, session, q.Event.Kind, q.Now
+	if q.Event.Kind == event.SubagentBegan {
+		voice.Parent, voice.ParentAt = pack, q.Now
 	}
-	v.Hosts[c.Host] = voice
-	if c.Event.Kind == event.Ended {
+	v.Hosts[q.Host] = voice
+	if q.Event.Kind == event.Ended {
 		delete(v.Pins, session)
 	}
 }

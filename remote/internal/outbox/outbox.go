@@ -42,6 +42,7 @@ type Change struct {
 	Alerts   map[string]*phone.Alert          `json:"alerts,omitempty"`
 	Acked    map[transport.Fingerprint]uint64 `json:"acked,omitempty"`
 	Fired    map[string]time.Time             `json:"fired,omitempty"`
+	Unsure   map[string]*string               `json:"unsure,omitempty"`
 	// Floor is the number up to which entries are done with, and Dropped how many in all were never delivered.
 	Floor   uint64 `json:"floor,omitempty"`
 	Dropped int    `json:"dropped,omitempty"`
@@ -57,6 +58,7 @@ type State struct {
 	Alerts   map[string]*phone.Alert
 	Acked    map[transport.Fingerprint]uint64
 	Fired    map[string]time.Time // when each agent last called its hook
+	Unsure   map[string]*string   // why an agent's own state could not be read
 	Floor    uint64
 	Dropped  int
 }
@@ -70,7 +72,7 @@ func Read(path string) (State, error) {
 func read(path string) (state State, lines int, err error) {
 	state = State{
 		Sessions: map[string]*rules.Session{}, Alerts: map[string]*phone.Alert{},
-		Acked: map[transport.Fingerprint]uint64{}, Fired: map[string]time.Time{},
+		Acked: map[transport.Fingerprint]uint64{}, Fired: map[string]time.Time{}, Unsure: map[string]*string{},
 	}
 	err = journal.Read(path, func(c Change) {
 		state.apply(c)
@@ -88,11 +90,13 @@ func (s *State) apply(c Change) {
 	}
 	merge(s.Sessions, c.Sessions)
 	merge(s.Alerts, c.Alerts)
+	merge(s.Unsure, c.Unsure)
 	maps.Copy(s.Acked, c.Acked)
 	maps.Copy(s.Fired, c.Fired)
 	s.LastCall, s.Dropped = cmp.Or(c.Call, s.LastCall), max(s.Dropped, c.Dropped)
 	s.Floor, s.Last = max(s.Floor, c.Floor), max(s.Last, c.Floor)
-	if s.Entries = s.After(s.Floor); len(s.Entries) == 0 {
+	s.Entries = s.After(s.Floor)
+	if len(s.Entries) == 0 {
 		s.Entries = nil // lets a long backlog's memory go
 	}
 }
@@ -154,7 +158,8 @@ func (b *Box) Apply(c Change) error {
 	if !b.behind {
 		err = b.file.Append(c)
 	}
-	if b.behind = b.behind || err != nil; b.behind || b.lines > 2*(len(b.Entries)+len(b.Sessions))+compactionSlack {
+	b.behind = b.behind || err != nil
+	if b.behind || b.lines > 2*(len(b.Entries)+len(b.Sessions))+compactionSlack {
 		err = b.compact()
 	}
 	return err
@@ -163,7 +168,7 @@ func (b *Box) Apply(c Change) error {
 func (b *Box) compact() error {
 	changes := []Change{{
 		Call: b.LastCall, Shared: &b.Shared, Sessions: b.Sessions, Alerts: b.Alerts, Acked: b.Acked, Fired: b.Fired,
-		Floor: b.Floor, Dropped: b.Dropped,
+		Unsure: b.Unsure, Floor: b.Floor, Dropped: b.Dropped,
 	}}
 	for i := range b.Entries {
 		changes = append(changes, Change{Entry: &b.Entries[i]})

@@ -148,7 +148,8 @@ func output(cmd *exec.Cmd) string {
 	if cmd.SysProcAttr == nil {
 		process.Hide(cmd)
 	}
-	if _ = cmd.Run(); cmd.ProcessState == nil || !cmd.ProcessState.Success() {
+	_ = cmd.Run()
+	if cmd.ProcessState == nil || !cmd.ProcessState.Success() {
 		return ""
 	}
 	return string(head)

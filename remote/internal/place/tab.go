@@ -13,27 +13,27 @@ import (
 )
 
 // TabTitle returns the title for a session's tab, or "" if peon is not to set one.
-func TabTitle(r config.Rules, seat rules.Seat, project string, state event.State) string {
-	if !r.TabTitle || seat.Tmux != "" && !r.TmuxPassthrough {
+func TabTitle(r config.Rules, location rules.Location, project string, state event.State) string {
+	if !r.TabTitle || location.Tmux != "" && !r.TmuxPassthrough {
 		return ""
 	}
 	return event.Line(fmt.Sprintf("%s%s: %s", r.TitleMarker, project, state), event.MaxName)
 }
 
 // TabSequence returns what sets the title and, in iTerm2, the colour.
-func TabSequence(r config.Rules, seat rules.Seat, project string, state event.State) string {
+func TabSequence(r config.Rules, location rules.Location, project string, state event.State) string {
 	var sequences []string
-	if title := TabTitle(r, seat, project, state); title != "" {
+	if title := TabTitle(r, location, project, state); title != "" {
 		sequences = append(sequences, "\x1b]0;"+title+"\a")
 	}
 	colour, hasColour := tabColour(r.TabColor, project, state)
-	inITerm := seat.Terminal.Program == "iTerm.app" || seat.Terminal.App == "com.googlecode.iterm2"
-	if hasColour && inITerm && (seat.Tmux == "" || r.TmuxPassthrough) {
+	inITerm := location.Terminal.Program == "iTerm.app" || location.Terminal.App == "com.googlecode.iterm2"
+	if hasColour && inITerm && (location.Tmux == "" || r.TmuxPassthrough) {
 		for i, name := range []string{"red", "green", "blue"} {
 			sequences = append(sequences, fmt.Sprintf("\x1b]6;1;bg;%s;brightness;%d\a", name, colour[i]))
 		}
 	}
-	if seat.Tmux != "" {
+	if location.Tmux != "" {
 		for i, sequence := range sequences {
 			sequences[i] = "\x1bPtmux;\x1b" + sequence + "\x1b\\"
 		}

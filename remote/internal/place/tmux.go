@@ -11,6 +11,7 @@ import (
 
 	"peon/internal/event"
 	"peon/remote/internal/rules"
+	"peon/transport"
 )
 
 const (
@@ -18,28 +19,30 @@ const (
 	selectDeadline = 2 * time.Second
 )
 
-func inTmux(seat rules.Seat) bool { return seat.Tmux != "" && seat.Pane != "" }
+// InTmux reports whether the session's pane is known.
+func InTmux(location rules.Location) bool { return location.Tmux != "" && location.Pane != "" }
 
-func tmux(ctx context.Context, seat rules.Seat, args ...string) string {
-	return output(exec.CommandContext(ctx, "tmux", append([]string{"-S", seat.Tmux}, args...)...))
+// Tmux runs commands on the session's tmux server, and returns what they print, or nothing if they fail.
+func Tmux(ctx context.Context, location rules.Location, args ...string) string {
+	return output(exec.CommandContext(ctx, "tmux", append([]string{"-S", location.Tmux}, args...)...))
 }
 
-// Look returns the clues to a seat's window as they are now. Inside tmux that window is the attached client's, whatever
+// Look returns the clues to a location's window as they are now. Inside tmux that window is the attached client's, whatever
 // the pane's environment says, and a pane counts as hidden unless tmux says otherwise.
-func Look(ctx context.Context, seat rules.Seat) event.Terminal {
-	if !inTmux(seat) {
-		return seat.Terminal
+func Look(ctx context.Context, location rules.Location) event.Terminal {
+	if !InTmux(location) {
+		return location.Terminal
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookDeadline)
 	defer cancel()
-	return clientTerminal(seat.Terminal, tmux(ctx, seat, lookArguments(seat)...))
+	return clientTerminal(location.Terminal, Tmux(ctx, location, lookArguments(location)...))
 }
 
-func lookArguments(seat rules.Seat) []string {
+func lookArguments(location rules.Location) []string {
 	return []string{
-		"display-message", "-p", "-t", seat.Pane, "shown=#{&&:#{pane_active},#{window_active}}", ";",
-		"list-clients", "-t", seat.Pane, "-F", "client=#{client_pid} #{client_tty}", ";",
-		"show-environment", "-t", seat.Pane,
+		"display-message", "-p", "-t", location.Pane, "shown=#{&&:#{pane_active},#{window_active}}", ";",
+		"list-clients", "-t", location.Pane, "-F", "client=#{client_pid} #{client_tty}", ";",
+		"show-environment", "-t", location.Pane,
 	}
 }
 
@@ -58,21 +61,25 @@ func clientTerminal(pane event.Terminal, answer string) event.Terminal {
 	return client
 }
 
-// Select brings the seat's tmux pane forward, if it has one, and returns the clues to its window.
-func Select(ctx context.Context, seat rules.Seat) (event.Terminal, error) {
-	if !inTmux(seat) {
-		return seat.Terminal, nil
+// Select brings the session's tmux pane forward, if it has one, and returns the clues to its window.
+func Select(ctx context.Context, location rules.Location) (transport.Focused, error) {
+	if !InTmux(location) {
+		return transport.Focused{Terminal: location.Terminal}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, selectDeadline)
 	defer cancel()
-	choose := []string{"select-window", "-t", seat.Pane, ";", "select-pane", "-t", seat.Pane, ";"}
-	answer := tmux(ctx, seat, append(choose, lookArguments(seat)...)...)
+	choose := []string{"select-window", "-t", location.Pane, ";", "select-pane", "-t", location.Pane, ";"}
+	answer := Tmux(ctx, location, append(choose, lookArguments(location)...)...)
 	if answer == "" {
-		return seat.Terminal, errors.New("its tmux pane is gone")
+		return transport.Focused{Terminal: location.Terminal}, errors.New("its tmux pane is gone")
 	}
-	if clientTerminal(seat.Terminal, answer).Hidden {
+	if clientTerminal(location.Terminal, answer).Hidden {
 		// No client shows that tmux session, so the one used last is switched to it.
-		answer = cmp.Or(tmux(ctx, seat, append([]string{"switch-client", "-t", seat.Pane, ";"}, lookArguments(seat)...)...), answer)
+		answer = cmp.Or(Tmux(ctx, location, append([]string{"switch-client", "-t", location.Pane, ";"}, lookArguments(location)...)...), answer)
 	}
-	return clientTerminal(seat.Terminal, answer), nil
+	focused := transport.Focused{Terminal: clientTerminal(location.Terminal, answer)}
+	if focused.PID == 0 {
+		focused.Detached, focused.Pane = location.Tmux, location.Pane
+	}
+	return focused, nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"peon/internal/event"
+	"peon/remote/internal/ledger"
 )
 
 // Shared is what the rules remember across one machine's sessions.
@@ -14,6 +15,8 @@ type Shared struct {
 	LastSubagent time.Time `json:"last_subagent,omitzero"`
 	// Cleared is the name of the session that ended last, for the one that /clear starts in its place.
 	Cleared NamedPlace `json:"cleared,omitzero"`
+	// LastNumber is the newest that a session was given.
+	LastNumber int `json:"last_number,omitempty"`
 }
 
 // A NamedPlace is a name that the user gave to a directory in one terminal.
@@ -25,13 +28,14 @@ type NamedPlace struct {
 
 // A Session is what the rules remember of one conversation. The zero value is one that has not been seen.
 type Session struct {
-	ID    string      `json:"id"`
-	Agent string      `json:"agent"`
-	State event.State `json:"state"`
-	Since time.Time   `json:"since"` // when State began
-	Seen  time.Time   `json:"seen"`
-	Said  string      `json:"said,omitempty"` // how the last turn ended
-	Waits []Wait      `json:"waits,omitempty"`
+	ID    string        `json:"id"`
+	Agent string        `json:"agent"`
+	State event.State   `json:"state"`
+	Since time.Time     `json:"since"` // when State began
+	Seen  time.Time     `json:"seen"`
+	Said  string        `json:"said,omitempty"` // how the last turn ended
+	Waits ledger.Ledger `json:"waits,omitempty"`
+	Dir   string        `json:"dir,omitempty"`
 
 	Started      time.Time   `json:"started,omitzero"` // until the first prompt
 	Prompts      []time.Time `json:"prompts,omitempty"`
@@ -49,31 +53,24 @@ type Session struct {
 	Suspect  bool `json:"maybe_child,omitempty"` // it started just after a subagent did
 
 	// The rest is kept here for the forwarder. The rules carry it along.
-	Name    string `json:"name,omitempty"` // from /peon-ping-rename
-	Pack    string `json:"pack,omitempty"` // from /peon-ping-use
-	Project string `json:"project,omitempty"`
-	Chat    string `json:"chat,omitempty"`
-	Seat    Seat   `json:"seat,omitzero"`
+	Name     string         `json:"name,omitempty"` // from /peon-ping-rename
+	Pack     string         `json:"pack,omitempty"` // from /peon-ping-use
+	Project  string         `json:"project,omitempty"`
+	Chat     string         `json:"chat,omitempty"`
+	Location Location       `json:"seat,omitzero"`
+	Sources  ledger.Sources `json:"sources,omitzero"`
+	Number   int            `json:"number,omitempty"`
+	// Silenced is why the session's own hooks are quiet, which holds too for what its agent's state tells.
+	Silenced string `json:"silenced,omitempty"`
 }
 
-// A Seat is where a session runs.
-type Seat struct {
+// A Location is where a session runs.
+type Location struct {
 	// PID is the agent's, when that is certain.
 	PID      int            `json:"pid,omitempty"`
 	Tmux     string         `json:"tmux,omitempty"` // the server's socket
 	Pane     string         `json:"pane,omitempty"`
 	Terminal event.Terminal `json:"terminal,omitzero"`
-}
-
-// A Wait is a request that has not been answered.
-type Wait struct {
-	EventID  string      `json:"event_id"`
-	State    event.State `json:"state"`
-	Since    time.Time   `json:"since"`
-	Tool     string      `json:"tool,omitempty"`
-	Call     string      `json:"call,omitempty"`
-	Subagent string      `json:"subagent,omitempty"`
-	Detail   string      `json:"detail,omitempty"`
 }
 
 // A Turn runs from a prompt to the stop that ends it.
@@ -91,9 +88,6 @@ type Echo struct {
 	At       time.Time  `json:"at"`
 }
 
-// Key names a report's session on this machine.
-func Key(r event.Report) string { return event.SessionKey(r.Agent, r.Session, r.Dir) }
-
 // Listed reports whether people should see the session. A subagent's shows only while it waits.
 func (s Session) Listed() bool { return s.Heard && (!s.Child || len(s.Waits) > 0) }
 
@@ -101,7 +95,8 @@ func (s Session) Listed() bool { return s.Heard && (!s.Child || len(s.Waits) > 0
 func (s Session) View(now time.Time) event.Session {
 	view := event.Session{
 		ID: s.ID, Agent: s.Agent, Project: s.Project, Chat: s.Chat, State: s.State, Wants: s.Said,
-		For: max(0, now.Sub(s.Since)), Terminal: s.Seat.Terminal,
+		For: max(0, now.Sub(s.Since)), Terminal: s.Location.Terminal,
+		Number: s.Number, Dir: s.Dir, PID: s.Location.PID, Pane: s.Location.Pane,
 	}
 	if len(s.Waits) > 0 {
 		view.Wants = event.Wants(s.Waits[0].State, s.Waits[0].Tool, s.Waits[0].Detail)

@@ -7,6 +7,8 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/event"
+	"peon/internal/wait"
+	"peon/remote/internal/ledger"
 )
 
 const (
@@ -14,7 +16,6 @@ const (
 	startWindow    = 3 * time.Second
 	subagentWindow = 30 * time.Second
 	echoWindow     = 2 * time.Second
-	maxWaits       = 32
 	maxEdited      = 500
 )
 
@@ -27,6 +28,8 @@ type Input struct {
 	Home    string
 	Rules   config.Rules
 	Now     time.Time
+	// Sure says that the agent's own state can be read, and so will tell when a wait ends.
+	Sure bool
 }
 
 // An Outcome is the state after a report, and the event to send.
@@ -34,10 +37,9 @@ type Outcome struct {
 	Shared  Shared
 	Session Session
 	Event   event.Event
-	// Answered lists the events whose waits are now over.
-	Answered []string
-	// Opened says that the event began a wait, and Typed that the person is at this session's keyboard.
-	Opened, Typed bool
+	Ended   []wait.Ending
+	// Typed says that the person is at this session's keyboard.
+	Typed bool
 }
 
 type step struct {
@@ -45,18 +47,20 @@ type step struct {
 	report event.Report
 	rules  config.Rules
 	now    time.Time
+	sure   bool
 }
 
 // Step applies one report. It does not change its input.
 func Step(in Input) Outcome {
 	r := in.Report
-	s := step{report: r, rules: in.Rules, now: in.Now, Outcome: Outcome{Shared: in.Shared, Session: in.Session.clone()}}
+	s := step{report: r, rules: in.Rules, now: in.Now, sure: in.Sure, Outcome: Outcome{Shared: in.Shared, Session: in.Session.clone()}}
 	s.Event = event.Event{
 		ID: in.EventID, Kind: r.Kind, Name: cmp.Or(r.Name, string(r.Kind)), Agent: r.Agent, Session: r.Session,
 		Source: r.Source, Dir: r.Dir, Home: in.Home, Tool: r.Tool, Detail: r.Detail, Summary: r.Summary,
 		Excerpt: r.Excerpt, Took: r.Took, Quiet: r.Quiet,
 	}
 	s.Session.ID, s.Session.Agent, s.Session.Seen = r.Session, r.Agent, in.Now
+	s.Session.Dir = cmp.Or(r.Dir, s.Session.Dir)
 	s.applyFilters(in.Home)
 	s.Event.Muted = s.Event.Quiet != ""
 	s.Session.Heard = s.Session.Heard || !s.Event.Muted
@@ -134,9 +138,9 @@ func (s *step) applyKind() {
 	case event.ToolFinished, event.ToolFailed:
 		s.finishTool()
 	case event.Permission, event.Question, event.Reminder:
-		s.wait()
+		s.openWait()
 	case event.Replied:
-		s.answer(func(w Wait) bool { return r.Call == "" || w.Call == "" || w.Call == r.Call })
+		s.endWaits(wait.InTerminal, func(w ledger.Wait) bool { return r.Call == "" || w.Call == "" || w.Call == r.Call })
 		s.Event.State = event.Working
 	case event.Finished:
 		s.finish()
@@ -155,12 +159,12 @@ func (s *step) applyKind() {
 		s.Shared.LastSubagent, s.Event.State = s.now, event.Working
 	case event.SubagentEnded:
 		s.announce(event.TaskComplete, "", true)
-		s.answer(func(w Wait) bool { return w.Subagent != "" && w.Subagent == r.Subagent })
+		s.endWaits(wait.Superseded, func(w ledger.Wait) bool { return w.Subagent != "" && w.Subagent == r.Subagent })
 	case event.Ended:
 		s.announce(event.SessionEnd, "", false)
-		s.answer(everyWait)
+		s.endWaits(wait.SessionOver, ledger.Every)
 		if s.Session.Name != "" {
-			s.Shared.Cleared = NamedPlace{s.Session.Seat.Terminal.TTY, r.Dir, s.Session.Name}
+			s.Shared.Cleared = NamedPlace{s.Session.Location.Terminal.TTY, r.Dir, s.Session.Name}
 		}
 	case event.Message, event.Test:
 		category := cmp.Or(r.Category, event.TaskComplete)
@@ -181,21 +185,16 @@ func stateOf(category event.Category) event.State {
 	}
 }
 
-// settleState moves the session on. While any wait is open, that is what the session is doing.
+// settleState moves the session on.
 func (s *step) settleState() {
-	session := &s.Session
-	state := cmp.Or(s.Event.State, session.State, event.Working)
+	before := s.Session.State
+	state := cmp.Or(s.Event.State, before, event.Working)
 	s.Event.State = state
-	if s.report.Kind == event.ToolFailed || state.Waiting() {
+	if s.report.Kind == event.ToolFailed {
 		state = event.Working
 	}
-	switch {
-	case len(session.Waits) > 0:
-		session.State, session.Since = session.Waits[0].State, session.Waits[0].Since
-	case state != session.State:
-		session.State, session.Since, session.Said = state, s.now, ""
-		if (state == event.Done || state == event.Errored) && s.report.Kind != event.Idle {
-			session.Said = s.report.Detail
-		}
+	s.Session = s.Session.Settled(state, s.now)
+	if now := s.Session.State; now != before && (now == event.Done || now == event.Errored) && s.report.Kind != event.Idle {
+		s.Session.Said = s.report.Detail
 	}
 }

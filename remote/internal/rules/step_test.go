@@ -34,16 +34,17 @@ func TestEveryWaitIsAnsweredOnceAndStepIsPure(t *testing.T) {
 			if after, _ := json.Marshal(in); string(after) != string(before) {
 				t.Fatalf("seed %d: Step changed its input", seed)
 			}
-			for _, id := range out.Answered {
+			for _, ending := range out.Ended {
+				id := ending.ID
 				if !open[id] {
 					t.Fatalf("seed %d: %s was answered, but not open", seed, id)
 				}
 				delete(open, id)
 			}
-			if out.Opened {
+			if out.Event.Opens {
 				open[in.EventID] = true
 			}
-			if out.Opened && out.Event.Quiet != "" || out.Session.State.Waiting() != (len(open) > 0) {
+			if out.Event.Opens && out.Event.Quiet != "" || out.Session.State.Waiting() != (len(open) > 0) {
 				t.Fatalf("seed %d: %d open waits after %+v", seed, len(open), out)
 			}
 			in.Shared, in.Session = out.Shared, out.Session

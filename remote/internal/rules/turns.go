@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"peon/internal/event"
+	"peon/internal/wait"
+	"peon/remote/internal/ledger"
 )
 
 func (s *step) start() {
@@ -18,7 +20,7 @@ func (s *step) start() {
 		return
 	}
 	session, cleared := &s.Session, s.Shared.Cleared
-	if s.report.Source == "clear" && cleared.TTY == session.Seat.Terminal.TTY && cleared.Dir == s.report.Dir {
+	if s.report.Source == "clear" && cleared.TTY == session.Location.Terminal.TTY && cleared.Dir == s.report.Dir {
 		session.Name, s.Shared.Cleared = cmp.Or(session.Name, cleared.Name), NamedPlace{}
 	}
 	// Plugins report from separate processes, so the first prompt can overtake the start that came just before it.
@@ -49,7 +51,7 @@ func (s *step) prompt() {
 	if session.Child || s.report.Kind == event.Busy && s.report.Quiet != "" {
 		return
 	}
-	s.answer(everyWait)
+	s.endWaits(wait.Superseded, ledger.Every)
 	s.Typed, s.Event.Settles = true, true
 	window := s.rules.AnnoyedWindow.Duration()
 	recent := slices.DeleteFunc(session.Prompts, func(at time.Time) bool { return !s.within(at, window) })
@@ -64,7 +66,7 @@ func (s *step) finish() {
 	session := &s.Session
 	s.announce(event.TaskComplete, event.Done, true)
 	session.Background = s.report.Background
-	s.answer(func(w Wait) bool { return !session.Background || w.Subagent == "" })
+	s.endWaits(wait.Superseded, func(w ledger.Wait) bool { return !session.Background || w.Subagent == "" })
 	switch {
 	case session.Background:
 		s.quiet("subagents are still running")
@@ -90,11 +92,13 @@ func (s *step) finish() {
 // endTurn puts the turn's tally in the event, and reports whether its length is known.
 func (s *step) endTurn() (timed bool) {
 	turn := s.Session.Turn
-	if s.Session.Turn = nil; turn == nil {
+	s.Session.Turn = nil
+	if turn == nil {
 		return false
 	}
 	s.Event.Edits, s.Event.Commands = len(turn.Edited), turn.Commands
-	if timed = !turn.Began.IsZero() && !s.now.Before(turn.Began); timed {
+	timed = !turn.Began.IsZero() && !s.now.Before(turn.Began)
+	if timed {
 		s.Event.Took = s.now.Sub(turn.Began)
 	}
 	return timed
@@ -117,7 +121,11 @@ func (s *step) idle() {
 
 func (s *step) die(category event.Category, state event.State) {
 	s.announce(category, state, category != "")
-	s.answer(everyWait)
+	cause := wait.Superseded
+	if s.report.Kind == event.Interrupted {
+		cause = wait.InTerminal
+	}
+	s.endWaits(cause, ledger.Every)
 	s.endTurn()
 	s.Session.Died, s.Session.Started, s.Session.Background = s.now, time.Time{}, false
 	if s.Session.Child {

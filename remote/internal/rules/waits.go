@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"hash/crc32"
 	"slices"
+	"strings"
 
 	"peon/internal/event"
+	"peon/internal/wait"
+	"peon/remote/internal/ledger"
 )
 
 func (s *step) finishTool() {
@@ -14,10 +17,8 @@ func (s *step) finishTool() {
 	if r.Kind == event.ToolFailed && r.Command {
 		s.announce(event.TaskError, event.Errored, false)
 	}
-	if i := answeredBy(r, session.Waits); i >= 0 {
-		answered := session.Waits[i].EventID
-		s.answer(func(w Wait) bool { return w.EventID == answered })
-	}
+	answered := session.Waits.AnsweredBy(r)
+	s.endWaits(wait.InTerminal, func(w ledger.Wait) bool { return w.ID == answered })
 	turn := cmp.Or(session.Turn, new(Turn))
 	if r.Command {
 		turn.Commands++
@@ -31,42 +32,32 @@ func (s *step) finishTool() {
 	}
 }
 
-// answeredBy finds the wait for this very call or, failing that, the oldest for this tool whose call cannot be compared.
-func answeredBy(result event.Report, waits []Wait) int {
-	sameTool := func(w Wait) bool { return w.Subagent == result.Subagent && (w.Tool == "" || w.Tool == result.Tool) }
-	if i := slices.IndexFunc(waits, func(w Wait) bool { return sameTool(w) && w.Call == result.Call }); i >= 0 {
-		return i
-	}
-	return slices.IndexFunc(waits, func(w Wait) bool { return sameTool(w) && (w.Call == "" || result.Call == "") })
-}
-
-func (s *step) wait() {
+func (s *step) openWait() {
 	r, session := s.report, &s.Session
-	state := event.NeedsApproval
+	opened := ledger.Wait{
+		ID: s.Event.ID, State: event.NeedsApproval, Since: s.now, Tool: r.Tool, Call: r.Call, Subagent: r.Subagent, Detail: r.Detail,
+		Plan: r.Plan, Command: r.Command, Options: strings.FieldsFunc(r.Options, func(c rune) bool { return c == '\n' }),
+		Sure: s.sure, Nameless: r.Name == NameOfDialog,
+	}
 	if r.Kind == event.Question {
-		state = event.Asking
+		opened.State = event.Asking
 	}
-	s.announce(event.InputRequired, state, true)
-	if r.Kind == event.Reminder && len(session.Waits) > 0 {
+	s.announce(event.InputRequired, opened.State, true)
+	switch {
+	case r.Kind == event.Reminder && len(session.Waits) > 0:
 		s.quiet("a reminder of a wait that was already reported")
-		return
+	case len(session.Waits) == 1 && session.Waits[0].Nameless:
+		s.quiet("the agent's own state had already shown this request")
+		known := session.Waits[0]
+		opened.ID, opened.Entry, opened.Shown, opened.Seen, opened.Quiet = known.ID, known.Entry, known.Shown, known.Seen, known.Quiet
+		session.Waits = ledger.Ledger{opened}
+	default:
+		s.Event.Opens = true
+		session.Waits, s.Ended = session.Waits.Open(opened)
 	}
-	if len(session.Waits) == maxWaits {
-		oldest := session.Waits[0].EventID
-		s.answer(func(w Wait) bool { return w.EventID == oldest })
-	}
-	s.Opened = true
-	session.Waits = append(session.Waits, Wait{s.Event.ID, state, s.now, r.Tool, r.Call, r.Subagent, r.Detail})
 }
 
-func everyWait(Wait) bool { return true }
-
-func (s *step) answer(answers func(Wait) bool) {
-	s.Session.Waits = slices.DeleteFunc(s.Session.Waits, func(w Wait) bool {
-		if answers(w) {
-			s.Answered = append(s.Answered, w.EventID)
-		}
-		return answers(w)
-	})
-	s.Event.Settles = len(s.Answered) > 0 && len(s.Session.Waits) == 0
+func (s *step) endWaits(cause wait.Cause, matches func(ledger.Wait) bool) {
+	s.Session.Waits, s.Ended = s.Session.Waits.End(cause, matches)
+	s.Event.Settles = len(s.Ended) > 0 && len(s.Session.Waits) == 0
 }

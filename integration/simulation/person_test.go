@@ -1,0 +1,175 @@
+package simulation
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/internal/push"
+	"peon/internal/rig"
+	"peon/local"
+	"peon/relay/history"
+	"peon/remote/hook"
+	"peon/transport"
+)
+
+const settings = `{"default_pack": "builtin", "unanswered_after_seconds": 20, %s
+	"mobile_notify": {"service": "ntfy", "topic": "t", "detail": true}}`
+
+func newWorld(t *testing.T, seed uint64, moreSettings ...string) *world {
+	w := &world{
+		t: t, dir: t.TempDir(), random: rand.New(rand.NewPCG(seed, 0)), heard: map[string]int{}, cutOff: map[string]int{},
+		screen: map[string]local.Banner{}, phone: map[string]push.Message{}, failing: map[string]bool{}, emitted: map[string]int{},
+	}
+	w.laptop.paths, w.host.paths = config.Under(filepath.Join(w.dir, "laptop")), config.Under(filepath.Join(w.dir, "host"))
+	rig.WriteFile(t, w.laptop.paths.Config(), fmt.Sprintf(settings, strings.Join(moreSettings, "")))
+	laptop, err := transport.LoadIdentity(w.laptop.paths)
+	rig.Check(t, err)
+	host, err := transport.LoadIdentity(w.host.paths)
+	rig.Check(t, err)
+	rig.Check(t, transport.UpdateRoster(w.laptop.paths, func(roster *transport.Roster) error {
+		roster.Hosts = []transport.Host{{Name: "devbox", Key: host.Fingerprint}}
+		return nil
+	}))
+	rig.Check(t, disk.Save(w.host.paths.Stored("relays.json"), []transport.Pairing{{Relay: laptop.Fingerprint}}))
+	w.revive(&w.laptop)
+	w.revive(&w.host)
+	time.Sleep(time.Second)
+	t.Cleanup(func() {
+		w.host.life.end()
+		w.laptop.life.end()
+		if t.Failed() {
+			t.Log("\n" + strings.Join(w.story, "\n"))
+		}
+	})
+	return w
+}
+
+// A request is known on the screen and the phone by its command.
+type request struct {
+	project, command string
+	open             bool
+}
+
+// emit runs a hook. Each session has a project of its own, and those whose names end in an odd digit have no id.
+func (w *world) emit(name, project, command string) {
+	payload := map[string]any{
+		"hook_event_name": name, "cwd": "/none/" + project, "tool_name": "Bash", "tool_input": map[string]string{"command": command},
+	}
+	if !strings.ContainsAny(project[len(project)-1:], "13579") {
+		payload["session_id"] = project
+	}
+	w.mu.Lock()
+	w.tell("%s of %s %s", name, project, command)
+	w.emitted[project+" "+name]++
+	call := hook.Call{ID: fmt.Sprintf("%05d", len(w.story)), Time: w.host.now()}
+	call.Payload, _ = json.Marshal(payload)
+	rig.Check(w.t, call.Spool(w.host.paths.State))
+	w.mu.Unlock()
+	w.revive(&w.host)
+	w.host.life.forwarder.Ring()
+}
+
+func (w *world) ask(project string) *request {
+	r := &request{project, fmt.Sprintf("run<%d>", len(w.requests)), true}
+	w.requests = append(w.requests, r)
+	w.emit("PermissionRequest", project, r.command)
+	return r
+}
+
+func (w *world) answer(r *request) {
+	r.open = false
+	w.emit("PostToolUse", r.project, r.command)
+}
+
+// supersede sends an event that ends all of a session's waits.
+func (w *world) supersede(name, project string) {
+	w.closeAll(project)
+	w.emit(name, project, "")
+}
+
+func (w *world) closeAll(project string) {
+	for _, r := range w.requests {
+		r.open = r.open && r.project != project
+	}
+}
+
+func (w *world) change(change func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change()
+}
+
+// setCut takes the network away, or gives it back.
+func (w *world) setCut(cut bool) {
+	w.change(func() {
+		w.tell("cut: %v", cut)
+		w.cut = cut
+		for _, wire := range w.wires {
+			if cut {
+				wire.sever()
+			}
+		}
+	})
+}
+
+func (w *world) setPause(s *side, on bool) {
+	w.change(func() {
+		w.tell("pause of %s: %v", s.paths.Data[len(w.dir):], on)
+		rig.Check(w.t, config.WritePause(s.paths, config.Pause{On: on}))
+	})
+	w.laptop.life.relay.Refresh() // as its watch on the file would
+}
+
+// after lets time pass, and everything come to rest.
+func after(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (w *world) rows() []history.Row {
+	rows, err := history.Last(w.laptop.paths, 1000)
+	rig.Check(w.t, err)
+	return rows
+}
+
+// A tally is what the person has been given for one thing.
+type tally struct{ Rang, OnScreen, OnPhone int }
+
+// tallyOf counts the outputs whose words hold text. A sound that a crash cut off does not count if it was played again.
+func (w *world) tallyOf(text string) (got tally) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, row := range w.rows() {
+		if strings.Contains(row.Title+row.Body, text) {
+			got.Rang += max(w.heard[row.ID]-w.cutOff[row.ID], min(w.heard[row.ID], 1))
+		}
+	}
+	got.OnScreen = countBanners(slices.Collect(maps.Values(w.screen)), text)
+	got.OnPhone = countPushes(slices.Collect(maps.Values(w.phone)), text)
+	return got
+}
+
+func countBanners(banners []local.Banner, text string) int {
+	return len(slices.DeleteFunc(slices.Clone(banners), func(b local.Banner) bool { return !strings.Contains(b.Title+b.Body, text) }))
+}
+
+func countPushes(pushes []push.Message, text string) int {
+	return len(slices.DeleteFunc(slices.Clone(pushes), func(m push.Message) bool { return !strings.Contains(m.Title+m.Body, text) }))
+}
+
+func (w *world) expect(text string, want tally) {
+	w.t.Helper()
+	if got := w.tallyOf(text); got != want {
+		w.t.Errorf("%s: got %+v, want %+v", text, got, want)
+	}
+}

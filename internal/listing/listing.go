@@ -1,0 +1,123 @@
+// Package listing is the list of sessions as people and their scripts see it, on a laptop or on a host.
+package listing
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"peon/internal/event"
+	"peon/internal/wait"
+)
+
+// MayBeWaiting is what every surface says of a wait that is not sure.
+const MayBeWaiting = "may be waiting"
+
+// A Session is one live session. Its JSON is that of "peon sessions --json".
+type Session struct {
+	ID        string      `json:"id"`
+	Host      string      `json:"host"`
+	Project   string      `json:"project"`
+	Agent     string      `json:"agent"`
+	Session   string      `json:"session"` // the agent's own id
+	Chat      string      `json:"chat"`
+	State     event.State `json:"state"`
+	Wants     string      `json:"wants"`
+	Waiting   bool        `json:"waiting"`
+	Since     time.Time   `json:"since"`
+	Seconds   int         `json:"seconds"`
+	Reachable bool        `json:"reachable"`
+
+	Number int    `json:"number"`
+	Dir    string `json:"dir"`
+	PID    int    `json:"pid"`
+	Pane   string `json:"pane"`
+	Waits  []Wait `json:"waits"` // oldest first
+}
+
+// A Wait is one of a session's open requests.
+type Wait struct {
+	ID         string    `json:"id"`
+	Kind       wait.Kind `json:"kind"`
+	Tool       string    `json:"tool"`
+	Summary    string    `json:"summary"`
+	Options    []string  `json:"options"`
+	Answerable bool      `json:"answerable"`
+	Sure       bool      `json:"sure"`
+	Since      time.Time `json:"since"`
+	Seen       bool      `json:"seen"`
+}
+
+// NewSession lists a session that has been in its state since then. The caller adds its waits.
+func NewSession(id, host string, s event.Session, since, now time.Time, reachable bool) Session {
+	return Session{
+		ID: id, Host: host, Project: s.Project, Agent: s.Agent, Session: s.ID, Chat: s.Chat, State: s.State, Wants: s.Wants,
+		Waiting: s.State.Waiting(), Since: since, Seconds: max(0, int(now.Sub(since).Seconds())), Reachable: reachable,
+		Number: s.Number, Dir: s.Dir, PID: s.PID, Pane: s.Pane, Waits: []Wait{},
+	}
+}
+
+// Add lists a wait that opened at since. Nothing is sure on a machine that cannot be reached.
+func (s *Session) Add(w wait.Wait, since time.Time) {
+	s.Waits = append(s.Waits, Wait{
+		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Summary: w.Summary, Options: append([]string{}, w.Options...),
+		Sure: w.Sure && s.Reachable, Since: since, Seen: w.Seen,
+	})
+}
+
+// Wants words the request.
+func (w Wait) Wants() string { return event.Wants(w.Kind.State(), w.Tool, w.Summary) }
+
+// State words what the wait is, and how well that is known.
+func (w Wait) State() string {
+	state := string(w.Kind.State())
+	if !w.Sure {
+		state += " (" + MayBeWaiting + ")"
+	}
+	if w.Seen {
+		state += " (dismissed)"
+	}
+	return state
+}
+
+// Sure reports whether the session is known to be waiting.
+func (s Session) Sure() bool {
+	return slices.ContainsFunc(s.Waits, func(w Wait) bool { return w.Sure })
+}
+
+// Finished reports whether the session's turn is over, well or badly.
+func (s Session) Finished() bool { return s.State == event.Done || s.State == event.Errored }
+
+// Name is how WHICH names the session.
+func (s Session) Name() string { return s.Project + "@" + s.Host }
+
+// Sort puts requests first, then finished turns, then the rest, each with the longest first.
+func Sort(sessions []Session) {
+	slices.SortFunc(sessions, func(a, b Session) int {
+		return cmp.Or(a.rank()-b.rank(), a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID))
+	})
+}
+
+func (s Session) rank() int {
+	switch {
+	case s.Waiting:
+		return 0
+	case s.Finished():
+		return 1
+	default:
+		return 2
+	}
+}
+
+// maxNumber keeps numbers short to type, and far enough apart that one just seen is not another session's.
+const maxNumber = 999
+
+// NextNumber returns the first number after last that no session has.
+func NextNumber(last int, taken map[int]bool) int {
+	limit := max(maxNumber, len(taken)+1)
+	number := max(last, 0)%limit + 1
+	for taken[number] {
+		number = number%limit + 1
+	}
+	return number
+}

@@ -1,0 +1,119 @@
+package rig
+
+import (
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// Each API is known by what marks a tool's result in its requests.
+const (
+	anthropic = `"type":"tool_result"`
+	openAI    = `"type":"function_call_output"`
+	google    = `"functionResponse"`
+)
+
+// Do returns a prompt that makes the model use its tools once, and then reply. The verbs are:
+//
+//	run COMMAND…     ask to run each, side by side
+//	read FILE…       likewise, to read
+//	write FILE       write "hello" to it
+//	ask, askmany     put one question, or two of which the second takes several choices
+//	plan             propose a plan
+//	background CMD   have a subagent run it, while the turn ends
+//	foreground CMD   likewise, while the turn waits
+//	fail STATUS      refuse with that HTTP status
+//	reply            only reply
+func Do(verb string, args ...string) string {
+	return "DO " + verb + " " + strings.Join(args, ",") + "#"
+}
+
+var script = regexp.MustCompile(`DO (\w+) ((?:[^#"\\]|\\.)*)#`)
+
+type toolCall struct {
+	name  string
+	input fields
+}
+
+// follow returns the tools to use next, or the error to give, or neither for the reply.
+func (m *Model) follow(api, request string) (calls []toolCall, status int) {
+	body := gjson.Parse(request)
+	said := body.Get("messages").Raw + body.Get("input").Raw + body.Get("contents").Raw
+	verb, args, rest := "run", []string{m.Command}, said
+	if all := script.FindAllStringSubmatchIndex(said, -1); all != nil {
+		last := all[len(all)-1]
+		var text string
+		_ = json.Unmarshal([]byte(`"`+said[last[4]:last[5]]+`"`), &text)
+		verb, args, rest = said[last[2]:last[3]], strings.Split(text, ","), said[last[1]:]
+	} else if m.Command == "" || m.Status != 0 {
+		return nil, m.Status
+	}
+	if verb == "fail" {
+		status, _ = strconv.Atoi(args[0])
+		return nil, status
+	}
+	if strings.Contains(rest, api) {
+		return nil, 0
+	}
+	for _, arg := range args {
+		spellings := toolsFor(verb, arg, m.Command == "")
+		if i := slices.IndexFunc(spellings, func(c toolCall) bool { return strings.Contains(body.Get("tools").Raw, `"name":"`+c.name+`"`) }); i >= 0 {
+			calls = append(calls, spellings[i])
+		}
+	}
+	return calls, 0
+}
+
+// toolsFor returns one use of a tool in each agent's spelling.
+func toolsFor(verb, arg string, escalate bool) []toolCall {
+	options := func(labels ...string) (all []fields) {
+		for _, label := range labels {
+			all = append(all, fields{"label": label, "description": "Use " + label})
+		}
+		return all
+	}
+	questions := func(several string) []fields {
+		all := []fields{{"question": "Which database?", "header": "DB", "options": options("Postgres", "SQLite")}}
+		if verb == "askmany" {
+			all = append(all, fields{"question": "Which extras?", "header": "Extras", "options": options("Lint", "Tests", "Docs")})
+		}
+		for i, question := range all {
+			if several != "" {
+				question[several] = i > 0
+			} else {
+				question["id"] = "q" + strconv.Itoa(i)
+			}
+		}
+		return all
+	}
+	switch verb {
+	case "run":
+		described, codex := fields{"command": arg, "description": "Run it"}, fields{"cmd": arg}
+		if escalate {
+			codex["justification"], codex["sandbox_permissions"] = "Run it", "require_escalated"
+		}
+		return []toolCall{{"Bash", described}, {"bash", described}, {"exec_command", codex}, {"run_shell_command", fields{"command": arg}}}
+	case "read":
+		return []toolCall{{"Read", fields{"file_path": arg}}}
+	case "write":
+		return []toolCall{
+			{"Write", fields{"file_path": arg, "content": "hello\n"}}, {"write", fields{"filePath": arg, "content": "hello\n"}},
+			{"exec_command", fields{"cmd": "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: " + arg + "\n+hello\n*** End Patch\nEOF"}},
+		}
+	case "ask", "askmany":
+		return []toolCall{
+			{"AskUserQuestion", fields{"questions": questions("multiSelect")}}, {"question", fields{"questions": questions("multiple")}},
+			{"request_user_input", fields{"questions": questions("")}},
+		}
+	case "plan":
+		return []toolCall{{"ExitPlanMode", fields{"plan": "1. Do it\n2. Test it\n"}}}
+	case "background", "foreground":
+		input := fields{"description": "Help", "prompt": Do("run", arg), "subagent_type": "general-purpose", "run_in_background": verb == "background"}
+		return []toolCall{{"Agent", input}}
+	}
+	return nil
+}

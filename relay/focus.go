@@ -1,0 +1,86 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"peon/internal/event"
+	"peon/internal/listing"
+	"peon/local"
+	"peon/relay/internal/banners"
+	"peon/transport"
+)
+
+const selectDeadline = 5 * time.Second
+
+// focus brings a session's pane and window forward. An empty id means the one that has waited longest.
+func (r *Relay) focus(ctx context.Context, id string) (Session, error) {
+	session, _, err := r.find(id)
+	if err != nil {
+		return Session{}, err
+	}
+	attach, err := r.visit(ctx, session.ID)
+	if attach != "" {
+		err = errors.New(attach)
+	}
+	return briefly(session), err
+}
+
+// visit is focus, except that for a session in a detached tmux it returns how to attach.
+func (r *Relay) visit(ctx context.Context, id string) (attach string, err error) {
+	session, place, err := r.find(id)
+	if err != nil {
+		return "", err
+	}
+	terminal := place.Terminal
+	var paneErr error
+	if link := r.hosts.LinkTo(place.Origin); link != nil {
+		selecting, cancel := context.WithTimeout(ctx, selectDeadline)
+		defer cancel()
+		var focused transport.Focused
+		paneErr = link.Call(selecting, transport.MethodFocus, place.Key, &focused)
+		if paneErr == nil && focused.Detached != "" {
+			roster := r.hosts.Roster()
+			return howToAttach(session, roster.RouteTo(session.Host), focused), nil
+		} else if paneErr == nil {
+			terminal = focused.Bounded()
+		}
+	}
+	if place.Origin.Key != r.identity.Fingerprint {
+		terminal = terminal.Portable()
+	}
+	if err := errors.Join(paneErr, local.Focus(ctx, terminal)); err != nil {
+		return "", fmt.Errorf("%s on %s: %s", session.Project, session.Host, event.Line(err.Error(), event.MaxText))
+	}
+	return "", nil
+}
+
+// howToAttach quotes what the host said, since the person will paste the last line into a shell.
+func howToAttach(session listing.Session, route *transport.Route, at transport.Focused) string {
+	command, where := shellquote.Join("tmux", "-S", event.Line(at.Detached, event.MaxPath), "attach", "-t", event.Line(at.Pane, 16)), ""
+	switch {
+	case route != nil && route.Target != "" && route.SSHConfig != "":
+		command = shellquote.Join("ssh", "-t", "-F", route.SSHConfig, route.Target, command)
+	case route != nil && route.Target != "":
+		command = shellquote.Join("ssh", "-t", route.Target, command)
+	case session.Host != transport.LocalName:
+		where = " on " + session.Host
+	}
+	return fmt.Sprintf("%s on %s is in a tmux session that no terminal shows. To attach, run%s:\n  %s", session.Project, session.Host, where, command)
+}
+
+// Clicked focuses the session whose banner has that key.
+func (r *Relay) Clicked(key string) {
+	attach, err := r.visit(r.life, banners.SessionOf(key))
+	if err != nil {
+		r.Log.Info().Err(err).Msg("a click focused nothing")
+	}
+	if attach != "" {
+		settings, _ := r.settings.Current()
+		r.screen.Show(local.Banner{Title: "peon", Body: attach, Urgency: local.Normal, Stays: true}, false, settings, func(error) {})
+	}
+}

@@ -1,0 +1,94 @@
+package banners
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"peon/local"
+	"peon/relay/history"
+	"peon/relay/internal/decide"
+	"peon/relay/internal/problems"
+)
+
+const (
+	// summaryLull is how long after the last of a backlog its summary shows; summaryLatest bounds that in a flood.
+	summaryLull   = 500 * time.Millisecond
+	summaryLatest = 5 * time.Second
+	// summaryMemory is how long a summary is added to, as other hosts come back, instead of being started afresh.
+	summaryMemory = 10 * time.Second
+	summaryKey    = "summary"
+)
+
+type pendingSummary struct {
+	decide.Summary
+	settles            []history.Amendment
+	first, last, shown time.Time
+	retryAt            time.Time
+}
+
+// AddToSummary gives an alert a mention, in place of a banner of its own.
+func (s *Screen) AddToSummary(entry history.Entry, late bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	p := &s.summary
+	p.last = time.Now()
+	if len(p.settles) == 0 {
+		p.first = p.last
+		if time.Since(p.shown) > summaryMemory {
+			p.Summary = decide.Summary{}
+		}
+		s.WaitsChanged.Announce()
+	}
+	p.Add(entry.Title, entry.Category, late)
+	amendment := history.Amendment{Ref: entry.Ref(), Settled: entry.Owed, Summed: entry.ToSum}
+	if entry.Owed {
+		amendment.Reason = "the relay stopped before announcing it, so it was summed up afterwards"
+	}
+	if last := len(p.settles) - 1; entry.ToSum && last >= 0 && p.settles[last].Summed {
+		p.settles = p.settles[:last] // the newest speaks for all before it
+	}
+	p.settles = append(p.settles, amendment)
+}
+
+// showSummary shows the summary if it is due, and returns how soon to look again, or 0 if none is left. One that cannot
+// be shown, or falls in a pause, is kept.
+func (s *Screen) showSummary(ctx context.Context) time.Duration {
+	s.mu.Lock()
+	p := &s.summary
+	left := max(min(summaryLull-time.Since(p.last), summaryLatest-time.Since(p.first)), time.Until(p.retryAt))
+	settles, retrying := slices.Clone(p.settles), !p.retryAt.IsZero()
+	title, body := p.Words()
+	s.mu.Unlock()
+	if len(settles) == 0 || left > 0 {
+		return max(left, 0)
+	}
+	settings, paused := s.Settings.Reload()
+	if paused {
+		return maxRetry
+	}
+	var failure string
+	if settings.DesktopNotifications {
+		err := s.Desk.Show(ctx, local.Banner{Key: summaryKey, Title: title, Body: body, Urgency: local.Normal}, *settings)
+		if ctx.Err() != nil {
+			return 0
+		}
+		failure = s.Record.Output(problems.Banner, err)
+	}
+	for _, amendment := range settles {
+		if failure == "" {
+			s.Record.Amend(amendment)
+		} else if !retrying {
+			s.Record.Amend(history.Amendment{Ref: amendment.Ref, Error: failure})
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if failure != "" {
+		p.retryAt = time.Now().Add(maxRetry)
+		return maxRetry
+	}
+	p.settles = slices.DeleteFunc(p.settles, func(a history.Amendment) bool { return slices.Contains(settles, a) })
+	p.first, p.shown, p.retryAt = time.Now(), time.Now(), time.Time{}
+	return summaryLull
+}

@@ -1,0 +1,120 @@
+package banners
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/listing"
+	"peon/local"
+	"peon/relay/history"
+	"peon/relay/internal/decide"
+	"peon/relay/internal/inbox"
+	"peon/transport"
+)
+
+const (
+	// maxPerHost waits have a banner each. The rest share one, until there is room.
+	maxPerHost = 20
+	// doubtAfter is how long a link may be down before banners say so. A restart takes less.
+	doubtAfter = 10 * time.Second
+	// missedAfter is how long a host must be out of reach, with the laptop awake and online, to get a banner.
+	missedAfter = time.Minute
+
+	// A key is a session's id, and after this whatever tells its banners apart. No id holds it.
+	keySeparator = "\n"
+)
+
+// A Standing banner stays for as long as what it tells is true.
+type Standing struct {
+	// ID is the same for as long as it is about the same thing.
+	ID string
+	// Session is the key that it takes if that is free, so that it replaces the session's last banner.
+	Session string
+	Request history.Ref
+	local.Banner
+}
+
+// Facts are all that Wanted looks at.
+type Facts struct {
+	Open     []inbox.OpenWait
+	Requests map[history.Ref]history.Entry
+	Absences []inbox.Absence
+	Settings *config.Settings
+	Paused   bool
+	Now      time.Time
+	// Up holds the banners on the screen, by id.
+	Up map[string]local.Banner
+	// OnlineFor is how long the laptop has been awake and online.
+	OnlineFor time.Duration
+}
+
+// SessionOf returns the id of the session that a banner's key belongs to, or "" if it is about no single one.
+func SessionOf(key string) string {
+	session, _, _ := strings.Cut(key, keySeparator)
+	if session == summaryKey {
+		return ""
+	}
+	return session
+}
+
+// Wanted returns the banners that should be up. It is a pure function.
+func Wanted(f Facts) (wanted []Standing) {
+	if f.Paused || !f.Settings.DesktopNotifications {
+		return nil
+	}
+	counts := map[string]int{}
+	for _, w := range f.Open {
+		if banner, shows := forWait(w, f); shows {
+			counts[w.Host]++
+			if counts[w.Host] <= maxPerHost {
+				wanted = append(wanted, banner)
+			}
+		}
+	}
+	for host, count := range counts {
+		if count > maxPerHost {
+			wanted = append(wanted, Standing{ID: keySeparator + "more " + host, Banner: local.Banner{
+				Title: event.Count(count-maxPerHost, "more request") + " on " + host, Body: `"peon sessions" lists them`, Urgency: local.Critical,
+			}})
+		}
+	}
+	for _, absence := range f.Absences {
+		id := keySeparator + "absent " + absence.Origin.SessionID("")
+		if _, up := f.Up[id]; up || min(absence.LostFor, f.OnlineFor) >= missedAfter {
+			wanted = append(wanted, Standing{ID: id, Banner: local.Banner{
+				Title: absence.Host + " is unreachable", Urgency: local.Normal, Stays: true,
+				Body: fmt.Sprintf(`It had %s at work, whose alerts cannot reach this screen. Try "peon doctor".`, event.Count(absence.AtWork, "agent")),
+			}})
+		}
+	}
+	return wanted
+}
+
+func forWait(w inbox.OpenWait, f Facts) (banner Standing, shows bool) {
+	banner = Standing{Session: w.Origin.SessionID(w.Key), Request: w.Ref(), Banner: local.Banner{Urgency: local.Critical}}
+	banner.ID = banner.Session + keySeparator + w.ID
+	if entry, recorded := f.Requests[w.Ref()]; recorded {
+		banner.Title, banner.Body, banner.Icon, shows = entry.Title, entry.Body, entry.Request.Icon, entry.Notified
+	} else {
+		e, host := w.Event(), w.Host
+		if host == transport.LocalName {
+			host = ""
+		}
+		banner.Title, banner.Body = decide.Title(e, host, f.Settings.Rules), decide.Body(e, w.Host, f.Settings.Rules)
+		shows = !w.Quiet && decide.Judge(decide.Situation{Event: e, Settings: f.Settings, Now: f.Now}).Banner
+	}
+	shown, up := f.Up[banner.ID]
+	banner.Title = cmp.Or(shown.Title, event.Join(" · ", banner.Title, w.Tag)) // a new neighbour is no reason to show it again
+	lost := w.LostFor >= doubtAfter
+	if lost {
+		banner.Body = event.Join("\n", banner.Body, fmt.Sprintf("(%s: %s is unreachable)", listing.MayBeWaiting, w.Host))
+	} else if !w.Sure {
+		banner.Body = event.Join("\n", banner.Body, "("+listing.MayBeWaiting+")")
+	}
+	// What its origin is about to confirm or deny gets no new banner.
+	return banner, shows && !w.Seen && !w.Paused && (w.Current || lost || up)
+}

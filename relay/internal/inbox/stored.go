@@ -1,0 +1,66 @@
+package inbox
+
+import (
+	"encoding/json"
+	"errors"
+	"time"
+
+	"peon/internal/disk"
+	"peon/relay/internal/hosts"
+)
+
+func (in *Inbox) file() string { return in.Paths.Stored("sessions.json") }
+
+// Load reads the sessions that the last relay knew, whose hosts may not be back at once.
+func (in *Inbox) Load() error {
+	stored, err := disk.Load[[]*origin](in.file())
+	if errors.Is(err, disk.ErrNewerFormat) {
+		return err
+	}
+	in.origins, in.loaded = map[hosts.Origin]*origin{}, time.Now()
+	var all []*session
+	for _, o := range stored {
+		if o == nil || len(o.Sessions) == 0 {
+			continue
+		}
+		if o.Lost.IsZero() {
+			o.Lost = in.Now()
+		}
+		in.origins[o.ID] = o
+		for key, s := range o.Sessions {
+			if s == nil {
+				delete(o.Sessions, key)
+				continue
+			}
+			if len(s.Waits) == 0 {
+				s.Waits = inferWaits(o.ID.SessionID(key), *s, nil)
+			}
+			all, in.lastNumber = append(all, s), max(in.lastNumber, s.Number)
+		}
+	}
+	for _, s := range all {
+		if s.Number == 0 {
+			s.Number = in.newNumber()
+		}
+	}
+	return nil
+}
+
+// Save stores the sessions, if they have changed.
+func (in *Inbox) Save() error {
+	in.mu.Lock()
+	var kept []*origin
+	for _, o := range in.origins {
+		if in.unsaved && len(o.Sessions) > 0 {
+			kept = append(kept, o)
+		}
+	}
+	encoded, err := json.Marshal(kept)
+	unsaved := in.unsaved
+	in.unsaved = false
+	in.mu.Unlock()
+	if !unsaved || err != nil || kept == nil && !disk.Exists(in.file()) {
+		return err
+	}
+	return disk.Save(in.file(), json.RawMessage(encoded))
+}

@@ -1,0 +1,181 @@
+package inbox
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"peon/internal/event"
+	"peon/internal/listing"
+	"peon/internal/wait"
+	"peon/relay/history"
+	"peon/relay/internal/hosts"
+)
+
+// lateMemory is how long after an old frame an origin's newer ones may still be on their way.
+const lateMemory = time.Second
+
+// A Place says where a session is.
+type Place struct {
+	Origin   hosts.Origin
+	Key      string
+	Terminal event.Terminal
+}
+
+// An OpenWait is a wait with all that its surfaces depend on.
+type OpenWait struct {
+	Wait
+	Place
+	Session event.Session
+	Host    string
+	// Tag tells its session from another in the same project, and is empty if there is none.
+	Tag string
+	// Current says that its origin vouches for it now, and LostFor how long that has had no link.
+	Current bool
+	LostFor time.Duration
+}
+
+// Ref names the row of the event that opened it.
+func (w OpenWait) Ref() history.Ref { return history.Ref{Key: string(w.Origin.Key), ID: w.ID} }
+
+// Event stands in for the event that opened it, where that is not at hand.
+func (w OpenWait) Event() event.Event {
+	e := event.Event{
+		ID: w.ID, Kind: event.Permission, Name: "PermissionRequest", Agent: w.Session.Agent, Session: w.Session.ID, Dir: w.Session.Dir,
+		Project: w.Session.Project, Chat: w.Session.Chat, Category: event.InputRequired, State: w.Kind.State(), Notify: true,
+		Tool: w.Tool, Detail: w.Summary,
+	}
+	if w.Kind == wait.Question {
+		e.Kind = event.Question
+	}
+	return e
+}
+
+// An Absence is a host that had agents at work when its link ended.
+type Absence struct {
+	Origin  hosts.Origin
+	Host    string
+	AtWork  int
+	LostFor time.Duration
+}
+
+func (in *Inbox) hostName(o *origin) string {
+	host, _ := in.Hosts.Find(o.ID.Key)
+	return host.Name
+}
+
+// List returns every live session, sorted.
+func (in *Inbox) List() []listing.Session {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	sessions, now := []listing.Session{}, in.Now()
+	for id, o := range in.origins {
+		for key, s := range o.Sessions {
+			listed := listing.NewSession(id.SessionID(key), in.hostName(o), s.Session, s.Since, now, o.feed != nil && !o.untold[key])
+			for _, w := range s.Waits {
+				listed.Add(w.Wait, w.Since)
+			}
+			sessions = append(sessions, listed)
+		}
+	}
+	listing.Sort(sessions)
+	return sessions
+}
+
+// Open returns every open wait, oldest first.
+func (in *Inbox) Open() (open []OpenWait) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for _, o := range in.origins {
+		var twins map[string]int
+		for key, s := range o.Sessions {
+			for _, w := range s.Waits {
+				if twins == nil {
+					twins = o.countProjects()
+				}
+				open = append(open, OpenWait{
+					Wait: w, Place: Place{o.ID, key, s.Terminal}, Session: s.Session, Host: in.hostName(o), Tag: s.tag(twins),
+					Current: o.feed != nil && !o.untold[key] && time.Since(o.late) > lateMemory, LostFor: in.lostFor(o),
+				})
+			}
+		}
+	}
+	slices.SortFunc(open, func(a, b OpenWait) int { return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.ID, b.ID)) })
+	return open
+}
+
+func (in *Inbox) lostFor(o *origin) time.Duration {
+	if o.feed != nil {
+		return 0
+	}
+	return min(in.Now().Sub(o.Lost), time.Since(in.loaded)) // no origin could link to a relay that was not running
+}
+
+func (o *origin) countProjects() map[string]int {
+	counts := map[string]int{}
+	for _, s := range o.Sessions {
+		counts[s.Project]++
+	}
+	return counts
+}
+
+func (s *session) tag(projects map[string]int) string {
+	if projects[s.Project] < 2 {
+		return ""
+	}
+	return fmt.Sprint("#", s.Number)
+}
+
+// Tag is OpenWait.Tag for any session.
+func (in *Inbox) Tag(id hosts.Origin, key string) string {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if o := in.origins[id]; o != nil && o.Sessions[key] != nil {
+		return o.Sessions[key].tag(o.countProjects())
+	}
+	return ""
+}
+
+// Absences lists the hosts that are missed, except those that the person has dismissed.
+func (in *Inbox) Absences() (absent []Absence) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for id, o := range in.origins {
+		if o.feed != nil || o.AbsenceSeen || id.Key == in.Hosts.Own().Key {
+			continue
+		}
+		absence := Absence{Origin: id, Host: in.hostName(o), LostFor: in.lostFor(o)}
+		for _, s := range o.Sessions {
+			if s.State.Waiting() || s.State == event.Working || s.State == event.CompactingState {
+				absence.AtWork++
+			}
+		}
+		if absence.AtWork > 0 {
+			absent = append(absent, absence)
+		}
+	}
+	return absent
+}
+
+// Locate finds a session by its id in the list.
+func (in *Inbox) Locate(sessionID string) (Place, bool) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for id, o := range in.origins {
+		for key, s := range o.Sessions {
+			if id.SessionID(key) == sessionID {
+				return Place{id, key, s.Terminal}, true
+			}
+		}
+	}
+	return Place{}, false
+}
+
+// Endings returns the newest waits that have ended, of those whose serial is above after.
+func (in *Inbox) Endings(after uint64) []Ending {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	first, _ := slices.BinarySearchFunc(in.endings, after+1, func(e Ending, serial uint64) int { return cmp.Compare(e.Serial, serial) })
+	return slices.Clone(in.endings[first:])
+}

@@ -1,0 +1,138 @@
+// Package phone carries out the pushes that origins have decided on. The relay decides nothing, except that pause holds.
+package phone
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"peon/internal/push"
+	"peon/relay/history"
+	"peon/relay/internal/record"
+	"peon/relay/internal/settings"
+)
+
+const (
+	// memory is how long the outcome of a push is kept for its origin to collect.
+	memory    = time.Minute
+	maxPushes = 250 // for each host
+)
+
+var errNoSuchPush = errors.New("no such push")
+
+// Pushes is safe for concurrent use. Its work ends with Life, and Wait waits for that.
+type Pushes struct {
+	Life      context.Context
+	Publisher push.Publisher
+	Settings  *settings.Source
+	Record    *record.Record
+
+	workers sync.WaitGroup
+	mu      sync.Mutex
+	recent  map[history.Ref]*outcome
+}
+
+type outcome struct {
+	over chan struct{}
+	err  error
+	at   time.Time
+}
+
+func (o *outcome) ended() bool {
+	select {
+	case <-o.over:
+		return true
+	default:
+		return false
+	}
+}
+
+// Wait returns once no push is on its way.
+func (p *Pushes) Wait() { p.workers.Wait() }
+
+// Start takes on a host's message, unless that is on the phone or on its way there.
+func (p *Pushes) Start(host string, message push.Message) error {
+	message = message.Bounded()
+	ref := history.Ref{Key: host, ID: message.ID}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := p.recent[ref]
+	if last != nil && (!last.ended() || last.err == nil) || p.Record.Pushed(ref) {
+		return nil
+	}
+	if p.forgetOld(host) >= maxPushes {
+		return errors.New("too many pushes at once")
+	}
+	next := &outcome{over: make(chan struct{})}
+	p.recent[ref] = next
+	p.workers.Go(func() {
+		defer close(next.over)
+		var note string
+		note, next.err = p.send(message)
+		next.at = time.Now()
+		if repeated := last != nil && next.err != nil; !repeated && note != "" {
+			p.Record.NotePhone(ref, note)
+		}
+	})
+	return nil
+}
+
+// forgetOld returns how many of the host's pushes are left.
+func (p *Pushes) forgetOld(host string) (left int) {
+	if p.recent == nil {
+		p.recent = map[history.Ref]*outcome{}
+	}
+	for ref, o := range p.recent {
+		if o.ended() && time.Since(o.at) > memory {
+			delete(p.recent, ref)
+		} else if ref.Key == host {
+			left++
+		}
+	}
+	return left
+}
+
+func (p *Pushes) send(message push.Message) (note string, err error) {
+	settings, paused := p.Settings.Reload()
+	if paused || !settings.Mobile.On() {
+		return "held back: paused or switched off", push.Passing(errors.New("paused or switched off"))
+	}
+	switch err := p.Publisher.Send(p.Life, settings.Mobile, message); {
+	case err == nil:
+		return history.PhoneSent, nil
+	case errors.Is(err, push.ErrAnswered):
+		return "held back: " + err.Error(), err
+	case p.Life.Err() != nil:
+		return "", push.Passing(err)
+	default:
+		return history.PhoneFailed + err.Error(), err
+	}
+}
+
+// Result returns once the service has answered for a push that Start took on.
+func (p *Pushes) Result(ctx context.Context, ref history.Ref) error {
+	p.mu.Lock()
+	o := p.recent[ref]
+	p.mu.Unlock()
+	if o == nil && p.Record.Pushed(ref) {
+		return nil
+	} else if o == nil {
+		return push.Passing(errNoSuchPush)
+	}
+	select {
+	case <-o.over:
+		return o.err
+	case <-ctx.Done():
+		return push.Passing(ctx.Err())
+	}
+}
+
+// Clear takes a push off the phone, if it is of an event of that host's.
+func (p *Pushes) Clear(ctx context.Context, ref history.Ref) error {
+	settings, _ := p.Settings.Reload()
+	if !settings.Mobile.On() || !p.Record.Seen(ref) {
+		return errNoSuchPush
+	}
+	return p.Publisher.Clear(ctx, settings.Mobile, ref.ID)
+}

@@ -1,0 +1,66 @@
+package voice
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"peon/audio/packs"
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/transport"
+)
+
+const catalogRoom = transport.MaxFrame - 4<<10
+
+// Catalog lists the sounds of the pack that the query names, or else of all, a frame at a time.
+func (v *Voice) Catalog(query transport.CatalogQuery, all []string) (transport.CatalogPage, error) {
+	names := []string{query.Pack}
+	if query.Pack == "" {
+		names = all
+	}
+	page, position, size := transport.CatalogPage{Sounds: []transport.CatalogSound{}}, 0, 0
+	for _, name := range names {
+		pack, err := v.Library.Open(name)
+		if err != nil && query.Pack != "" {
+			return page, fmt.Errorf("pack %q %s", event.Line(name, 64), transport.NotOnLaptop)
+		} else if err != nil {
+			continue
+		}
+		for _, s := range pack.All() {
+			position++
+			if position <= query.Offset || s.Missing {
+				continue
+			}
+			listed := transport.CatalogSound{Key: name + "/" + s.Stem(), Label: event.Line(s.Label, event.MaxName), Category: s.Category}
+			encoded, _ := json.Marshal(listed)
+			size += len(encoded) + 1
+			if size > catalogRoom {
+				page.Next = position - 1
+				return page, nil
+			}
+			page.Sounds = append(page.Sounds, listed)
+		}
+	}
+	return page, nil
+}
+
+// Check makes sure that the default pack opens, and that its most needed sounds decode.
+func (v *Voice) Check(ctx context.Context, settings *config.Settings) (name string, err error) {
+	name = settings.DefaultPack
+	pack, err := v.Library.Open(name)
+	if errors.Is(err, packs.ErrNotInstalled) && name == config.Defaults().DefaultPack {
+		return packs.Builtin, nil
+	} else if err != nil {
+		return name, err
+	}
+	for _, category := range []event.Category{event.TaskComplete, event.InputRequired} {
+		for _, s := range pack.Sounds(category, "") {
+			if _, err := v.FromPack(name, s).Load(ctx); err != nil && !s.Missing {
+				return name, fmt.Errorf("pack %s: %w", name, err)
+			}
+		}
+	}
+	return name, nil
+}

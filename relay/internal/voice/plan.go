@@ -1,0 +1,120 @@
+package voice
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"peon/audio"
+	"peon/audio/packs"
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/trainer"
+	"peon/local"
+	"peon/relay/internal/decide"
+)
+
+// A Plan is what to play. Withheld says why there is no sound in it, if there is none.
+type Plan struct {
+	Parts             []audio.Part
+	Pack, Files, Icon string
+	Withheld          string
+}
+
+// Plan picks what a cue that may sound will play.
+func (v *Voice) Plan(cue Cue, pack string, settings *config.Settings) Plan {
+	e, p, sounds := cue.Event, Plan{Pack: pack}, cue.Sounds
+	if !v.Desk.Admits(e.Category.Urgency()) {
+		p.Withheld = ReasonMerged
+		return p
+	}
+	if sounds == nil {
+		var picked Sound
+		picked, p.Withheld = v.pickSound(pack, e, settings)
+		if p.Withheld == "" {
+			sounds = []Sound{picked}
+		}
+	}
+	var line string
+	for _, s := range sounds {
+		p.Parts = append(p.Parts, audio.Part{Load: s.Load, Gap: s.Gap, Volume: decide.Volume(*settings, e), Normalize: settings.NormalizeLoudness})
+		p.Files, p.Pack, p.Icon, line = event.Join(", ", p.Files, s.File), s.Pack, s.Icon, sounds[0].Speech
+	}
+	if settings.Speech.Enabled && e.Category != "" && cue.InSession {
+		p.addSpeech(decide.Speech(e, cue.Host, line, settings.Templates), e.Wishes.MaxVolume, settings.Speech)
+	}
+	return p
+}
+
+func (p *Plan) addSpeech(text string, maxVolume *float64, settings config.Speech) {
+	speech := speechPart(text, settings)
+	if maxVolume != nil {
+		speech.Volume = max(0, min(speech.Volume, *maxVolume))
+	}
+	switch settings.Mode {
+	case "speak-only":
+		p.Parts, p.Files, p.Withheld = []audio.Part{speech}, "", event.Join("; ", "spoken instead (tts.mode is speak-only)", p.Withheld)
+	case "speak-then-sound":
+		p.Parts = slices.Insert(p.Parts, 0, speech)
+	default:
+		speech.Gap = speechGap
+		p.Parts = append(p.Parts, speech)
+	}
+}
+
+// TrainerLine returns an occasion's voice line or, without one, speech or a chime.
+func (v *Voice) TrainerLine(reminder trainer.Reminder, settings *config.Settings) Sound {
+	if path, ok := trainer.VoiceLine(v.Paths, reminder.Occasion); ok {
+		return v.FromFile("trainer", path)
+	}
+	if settings.Speech.Enabled {
+		return Sound{Pack: "trainer", File: "speech", Load: speechPart(reminder.Words, settings.Speech).Load}
+	}
+	return v.FromPack(packs.Builtin, v.soundsOf(packs.Builtin, event.Event{Category: event.TaskProgress})[0])
+}
+
+func (v *Voice) pickSound(pack string, e event.Event, settings *config.Settings) (picked Sound, problem string) {
+	if name := settings.Events.For(e).Sound; name != "" {
+		if chosen, _, ok := v.Named(name); ok {
+			return chosen, ""
+		}
+	}
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	// Folders can give a sound to events that come many times a second. An alert is never held back for those.
+	if now := v.Now(); pack == packs.Folders && !e.Notify {
+		if now.Sub(v.lastFolder).Abs() < folderInterval() {
+			return Sound{}, "too soon after the last folder sound (SOUND_MIN_INTERVAL_MS)"
+		}
+		v.lastFolder = now
+	}
+	all := v.soundsOf(pack, e)
+	s, ok := packs.Pick(all, settings.DisabledSounds[pack][string(e.Category)], v.lastPlayed[e.Category], rand.IntN)
+	if !ok {
+		return Sound{}, "pack " + pack + " " + ReasonNoSound + " for " + cmp.Or(string(e.Category), e.Name)
+	}
+	v.lastPlayed[e.Category] = s.File
+	return v.FromPack(pack, s), ""
+}
+
+func folderInterval() time.Duration {
+	milliseconds, err := strconv.Atoi(os.Getenv("SOUND_MIN_INTERVAL_MS"))
+	if err != nil {
+		milliseconds = 250
+	}
+	return time.Duration(milliseconds) * time.Millisecond
+}
+
+func speechPart(text string, speech config.Speech) audio.Part {
+	return audio.Part{Volume: speech.Volume, Load: func(ctx context.Context) (audio.Clip, error) {
+		wav, err := local.Synthesize(ctx, text, speech)
+		if err != nil {
+			return audio.Clip{}, err
+		}
+		return audio.Decode(ctx, "speech.wav", wav)
+	}}
+}

@@ -1,0 +1,169 @@
+package dialog
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/gorilla/websocket"
+	"github.com/tidwall/gjson"
+
+	"peon/internal/event"
+	"peon/internal/version"
+	"peon/remote/internal/ledger"
+)
+
+const (
+	maxDaemonMessage = 8 << 20
+	writeDeadline    = time.Second
+)
+
+var errDaemonGone = errors.New("the daemon hung up")
+
+type fields = map[string]any
+
+// A Daemon is a second client of Codex's daemon, for one thread. It is safe for concurrent use.
+//
+// It never replies to a request by itself: to the daemon even an error is an answer, and refuses the command.
+type Daemon struct {
+	conn    *websocket.Conn
+	thread  string
+	over    chan struct{}
+	writing sync.Mutex
+
+	mu      sync.Mutex
+	serial  int
+	replies map[string]chan gjson.Result
+	status  ledger.State
+}
+
+// DialDaemon connects to the daemon's socket. The caller closes the result.
+func DialDaemon(ctx context.Context, socket, thread string) (*Daemon, error) {
+	dialer := websocket.Dialer{NetDialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", socket)
+	}}
+	conn, response, err := dialer.DialContext(ctx, "ws://localhost/", nil)
+	if err != nil {
+		return nil, err
+	}
+	response.Body.Close()
+	conn.SetReadLimit(maxDaemonMessage)
+	d := &Daemon{conn: conn, thread: thread, over: make(chan struct{}), replies: map[string]chan gjson.Result{}}
+	go d.listen()
+	_, err = d.call(ctx, "initialize", fields{"clientInfo": fields{"name": "peon", "version": version.Number}})
+	if err == nil {
+		err = d.send(fields{"method": "initialized"})
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// Close hangs up, which the daemon takes as no answer to anything.
+func (d *Daemon) Close() {
+	d.conn.Close()
+	<-d.over
+}
+
+func (d *Daemon) closed() bool {
+	select {
+	case <-d.over:
+		return true
+	default:
+		return false
+	}
+}
+
+func (d *Daemon) send(message fields) error {
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	_ = d.conn.SetWriteDeadline(time.Now().Add(writeDeadline))
+	return d.conn.WriteJSON(message)
+}
+
+func (d *Daemon) call(ctx context.Context, method string, params fields) (gjson.Result, error) {
+	reply := make(chan gjson.Result, 1)
+	d.mu.Lock()
+	d.serial++
+	id := "peon-" + strconv.Itoa(d.serial)
+	d.replies[id] = reply
+	d.mu.Unlock()
+	defer func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		delete(d.replies, id)
+	}()
+	if err := d.send(fields{"id": id, "method": method, "params": params}); err != nil {
+		return gjson.Result{}, err
+	}
+	select {
+	case message := <-reply:
+		if refusal := message.Get("error"); refusal.Exists() {
+			return gjson.Result{}, refusedCall(event.Line(refusal.Get("message").Str, event.MaxName))
+		}
+		return message.Get("result"), nil
+	case <-d.over:
+		return gjson.Result{}, errDaemonGone
+	case <-ctx.Done():
+		return gjson.Result{}, ctx.Err()
+	}
+}
+
+// A refusedCall is the daemon's own error.
+type refusedCall string
+
+func (r refusedCall) Error() string { return string(r) }
+
+func (d *Daemon) listen() {
+	defer close(d.over)
+	for {
+		_, data, err := d.conn.ReadMessage()
+		if err != nil {
+			return
+		}
+		d.take(gjson.ParseBytes(data), time.Now())
+	}
+}
+
+func (d *Daemon) take(message gjson.Result, now time.Time) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	method, params := message.Get("method").Str, message.Get("params")
+	switch {
+	case method == "":
+		if reply := d.replies[message.Get("id").Str]; reply != nil {
+			delete(d.replies, message.Get("id").Str)
+			reply <- message
+		}
+	case params.Get("threadId").Str != d.thread:
+	case method == "thread/status/changed":
+		if activity := parseCodexStatus(params.Get("status")); activity != d.status.Activity {
+			d.status = ledger.State{Activity: activity, Since: now}
+		}
+	}
+}
+
+// state asks once, and then goes by the changes that the daemon tells every client of.
+func (d *Daemon) state(ctx context.Context) ledger.State {
+	d.mu.Lock()
+	status := d.status
+	d.mu.Unlock()
+	if status.Activity != ledger.Unknown {
+		return status
+	}
+	thread, err := d.call(ctx, "thread/read", fields{"threadId": d.thread})
+	if err != nil {
+		return ledger.State{Problem: "its daemon does not tell of the session: " + err.Error()}
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.status.Activity == ledger.Unknown {
+		d.status = ledger.State{Activity: parseCodexStatus(thread.Get("thread.status"))}
+	}
+	return d.status
+}

@@ -1,0 +1,110 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"peon/internal/wait"
+)
+
+const (
+	// publishLag is how long an agent's state may still tell of the dialog before the newest.
+	publishLag = 400 * time.Millisecond
+	// dialogGrace is how long after its hook a dialog may take to appear, and doubtAfter how long it may be put off, as
+	// Codex does while its person types.
+	dialogGrace = 800 * time.Millisecond
+	doubtAfter  = 2 * time.Second
+	// hookGrace is how long after a dialog its hook may take to be heard.
+	hookGrace = 1500 * time.Millisecond
+)
+
+// Sources say where a session's agent publishes its own state. The zero value is nowhere.
+type Sources struct {
+	Status  string `json:"status,omitempty"`  // Claude Code's status file
+	Daemon  string `json:"daemon,omitempty"`  // the socket of Codex's daemon
+	Rollout string `json:"rollout,omitempty"` // Codex's record, which tells only of failures
+	Title   bool   `json:"title,omitempty"`   // the title of its tmux pane
+	Events  bool   `json:"events,omitempty"`  // it reports every answer as an event, so there is nothing to watch
+}
+
+// Watchable reports whether there is anything to read.
+func (s Sources) Watchable() bool {
+	return s.Status != "" || s.Daemon != "" || s.Rollout != "" || s.Title
+}
+
+// An Activity is what an agent says that it is doing.
+type Activity int
+
+// The activities.
+const (
+	Unknown Activity = iota
+	Busy
+	Waiting // for approval
+	Asking
+	Idle
+	Elsewhere // in a menu of its own, which may hide anything
+)
+
+// A State is one reading of what an agent publishes.
+type State struct {
+	Activity Activity
+	// Since is the earliest that the activity can have begun, or zero if that is not known.
+	Since time.Time
+	Read  time.Time
+	// Failure is the error that ended the newest turn, at FailedAt.
+	Failure  string
+	FailedAt time.Time
+	// Problem says why a source that should be there gave nothing.
+	Problem string
+}
+
+// ShowsDialog reports whether the agent is blocked on its person.
+func (s State) ShowsDialog() bool { return s.Activity == Waiting || s.Activity == Asking }
+
+// Observe lets the agent's own state decide. held picks out the waits whose dialogs peon itself is holding back.
+func (l Ledger) Observe(state State, held func(Wait) bool) (Ledger, []wait.Ending) {
+	switch {
+	case state.Activity == Elsewhere:
+		return l, nil
+	case state.Activity == Unknown:
+		return l.Change(func(w *Wait) { w.Sure = held(*w) }), nil
+	case state.ShowsDialog():
+		return l.observeDialog(state, held)
+	}
+	moved := func(w Wait) bool { return !state.Since.Before(w.Since) }
+	overdue := func(w Wait) bool { return !held(w) && state.Read.Sub(w.Since) >= dialogGrace }
+	kept, ended := l.End(wait.InTerminal, func(w Wait) bool {
+		if w.Shown.IsZero() {
+			return overdue(w) && moved(w)
+		}
+		return state.Read.After(w.Since)
+	})
+	return kept.Change(func(w *Wait) { w.Sure = w.Sure && state.Read.Sub(w.Since) < doubtAfter || held(*w) }), ended
+}
+
+func (l Ledger) observeDialog(state State, held func(Wait) bool) (Ledger, []wait.Ending) {
+	// The agent stopped waiting and began again between two readings, for a request that came later.
+	kept, ended := l.End(wait.InTerminal, func(old Wait) bool {
+		return !old.Shown.IsZero() && state.Since.After(old.Shown) &&
+			slices.ContainsFunc(l, func(w Wait) bool { return w.Shown.IsZero() && w.Since.After(old.Since) && !held(w) })
+	})
+	return kept.Change(func(w *Wait) {
+		if held(*w) {
+			return
+		}
+		if !state.Since.Before(w.Since) || state.Read.Sub(w.Since) >= publishLag {
+			w.Shown = cmp.Or(state.Since, w.Since)
+		}
+		// Among several dialogs, the state does not say which is open, and an allowed command is silent until it ends.
+		if !w.Shown.IsZero() {
+			w.Sure = len(kept) == 1 || !w.Command
+		}
+	}), ended
+}
+
+// Misses reports whether the agent has shown a dialog for so long that no hook is going to tell of it.
+// quiet is when the session was last heard from, or a wait of its last ended.
+func (l Ledger) Misses(state State, quiet time.Time) bool {
+	return len(l) == 0 && state.ShowsDialog() && state.Read.Sub(state.Since) >= hookGrace && state.Read.Sub(quiet) >= hookGrace
+}

@@ -1,0 +1,84 @@
+package place
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"peon/internal/event"
+	"peon/internal/process"
+	"peon/remote/internal/rules"
+)
+
+// Ancestry returns the processes above a hook, from the nearest that still runs.
+func Ancestry(report event.Report, parents []int) []process.Info {
+	for _, pid := range append([]int{report.PID}, parents...) {
+		if chain := process.Ancestors(pid); len(chain) > 0 {
+			return chain
+		}
+	}
+	return nil
+}
+
+// Locate works out a session's process and terminal from a hook's ancestry and environment.
+func Locate(report event.Report, chain []process.Info, env map[string]string) rules.Location {
+	location := rules.Location{Pane: env["TMUX_PANE"], Terminal: event.Terminal{
+		Program: env["TERM_PROGRAM"], App: env["__CFBundleIdentifier"], Window: env["WINDOWID"],
+		SSHPort: sshClientPort(env["SSH_CONNECTION"]),
+	}}
+	location.Tmux, _, _ = strings.Cut(env["TMUX"], ",")
+	for _, ancestor := range chain {
+		// A wrapper that ends with the hook must not be taken for the agent, or its session would seem to have died.
+		if location.PID == 0 && (ancestor.PID == report.PID || isAgent(ancestor, report.Agent)) {
+			location.PID = ancestor.PID
+		}
+		if location.Terminal.TTY == "" && ancestor.TTY != "" {
+			location.Terminal.TTY = ancestor.TTY
+		}
+		if ancestor.TTY != "" && ancestor.TTY == location.Terminal.TTY {
+			location.Terminal.PID = ancestor.PID // the outermost one on that terminal lives longest
+		}
+	}
+	if len(chain) > 0 {
+		location.Terminal.PID = cmp.Or(location.Terminal.PID, location.PID, chain[0].PID)
+	}
+	return location
+}
+
+// LocateProcess is Locate for an agent that is not above its hooks, and whose environment they do not share.
+func LocateProcess(pid int) rules.Location {
+	_, variables := process.Invocation(pid)
+	env := map[string]string{}
+	for _, variable := range variables {
+		name, value, _ := strings.Cut(variable, "=")
+		env[name] = value
+	}
+	return Locate(event.Report{PID: pid}, process.Ancestors(pid), env)
+}
+
+func isAgent(candidate process.Info, agent string) bool {
+	called := func(name string) bool {
+		name = strings.ToLower(strings.TrimPrefix(name, "."))
+		return name == agent || strings.HasPrefix(name, agent+"-") || strings.HasPrefix(name, agent+".")
+	}
+	if !slices.Contains([]string{"node", "bun", "MainThread", "node-MainThread"}, candidate.Name) {
+		return called(candidate.Name)
+	}
+	args, _ := process.Invocation(candidate.PID)
+	script := slices.IndexFunc(args[min(1, len(args)):], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	return script >= 0 && called(filepath.Base(args[1+script]))
+}
+
+// Gone reports whether the session's agent is known to have ended.
+func Gone(location rules.Location) bool { return location.PID != 0 && !process.Alive(location.PID) }
+
+func sshClientPort(connection string) int {
+	fields := strings.Fields(connection) // client address, client port, server address, server port
+	if len(fields) != 4 {
+		return 0
+	}
+	port, _ := strconv.Atoi(fields[1])
+	return port
+}
