@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,17 +12,12 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"peon/internal/disk"
-	"peon/internal/ipc"
+	"peon/internal/folder"
 	"peon/relay/internal/hosts"
 	"peon/relay/internal/problems"
 	"peon/transport"
 )
-
-// folderInviteLife is how long a container may take to build. Each token in that time still lasts ten minutes.
-const folderInviteLife = 6 * time.Hour
 
 // wantBridges listens and advertises on each container bridge.
 func (d *daemon) wantBridges(wanted map[string]func(context.Context)) {
@@ -86,68 +80,47 @@ func (l networkListener) Accept() (net.Conn, error) {
 // ShareFolder prepares dir for a container to mount: the relay listens in it, and keeps a token there until the
 // container has paired. A container that pairs with it replaces the one before.
 func (c Client) ShareFolder(ctx context.Context, dir string, terms transport.Terms) error {
-	dir, err := filepath.Abs(dir)
+	dir, err := folder.Prepare(dir)
 	if err != nil {
-		return err
-	}
-	// The container's user may be anyone, so what keeps this machine's other users out is the folder above.
-	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
-		return err
-	}
-	if !disk.Shielded(filepath.Dir(dir)) {
-		return fmt.Errorf("other users could read the token in %s; choose a folder inside one that only you can enter", dir)
-	}
-	if err := os.Mkdir(dir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	if err := os.Chmod(dir, 0o755); err != nil {
 		return err
 	}
 	if _, err := c.Ensure(ctx); err != nil {
 		return err
 	}
-	folder := transport.Folder{Terms: terms, Dir: dir, InviteUntil: time.Now().Add(folderInviteLife)}
+	shared := transport.Folder{Terms: terms, Dir: dir, InviteUntil: time.Now().Add(folder.InviteLife)}
 	err = transport.UpdateRoster(c.Paths, func(roster *transport.Roster) error {
 		others := slices.DeleteFunc(roster.Folders, func(f transport.Folder) bool { return f.Dir == dir || f.Name == terms.Name })
-		roster.Folders = append(others, folder)
+		roster.Folders = append(others, shared)
 		return nil
 	})
 	if err == nil {
-		err = c.writeToken(folder)
+		err = c.writeToken(shared)
 	}
 	return errors.Join(err, c.Refresh(ctx))
 }
 
-func (c Client) writeToken(folder transport.Folder) error {
-	token, err := c.Invite(folder.Terms)
+func (c Client) writeToken(shared transport.Folder) error {
+	token, err := c.Invite(shared.Terms)
 	if err != nil {
 		return err
 	}
-	// The container can write in this folder, so a link that it left there is replaced, never followed.
-	root, err := os.OpenRoot(folder.Dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	const partial = "." + transport.FolderToken
-	_ = root.Remove(partial)
-	return errors.Join(root.WriteFile(partial, []byte(token+"\n"), 0o644), root.Chmod(partial, 0o644), root.Rename(partial, transport.FolderToken))
+	return folder.WriteToken(shared.Dir, token)
 }
 
 func (d *daemon) wantFolders(wanted map[string]func(context.Context)) {
-	for _, folder := range d.hosts.Roster().Folders {
-		if !disk.Exists(folder.Dir) {
+	for _, shared := range d.hosts.Roster().Folders {
+		if !disk.Exists(shared.Dir) {
 			continue
 		}
-		wanted["folder "+folder.Dir] = func(ctx context.Context) { d.serveFolder(ctx, folder.Dir) }
-		token := filepath.Join(folder.Dir, transport.FolderToken)
+		wanted["folder "+shared.Dir] = func(ctx context.Context) { d.serveFolder(ctx, shared.Dir) }
+		token := filepath.Join(shared.Dir, transport.FolderToken)
 		switch info, err := os.Lstat(token); {
-		case d.Now().After(folder.InviteUntil):
-			if err == nil && !d.stillInviting(folder.Dir) {
+		case d.Now().After(shared.InviteUntil):
+			if err == nil && !d.stillInviting(shared.Dir) {
 				os.Remove(token)
 			}
 		case err != nil || time.Since(info.ModTime()) > transport.InviteLife/2:
-			d.problems.Set(problems.Sharing, Client{d.Paths}.writeToken(folder))
+			d.problems.Set(problems.Sharing, Client{d.Paths}.writeToken(shared))
 		}
 	}
 }
@@ -162,38 +135,9 @@ func (d *daemon) stillInviting(dir string) bool {
 
 // serveFolder returns if the socket is deleted, so that the relay makes a new one.
 func (d *daemon) serveFolder(ctx context.Context, dir string) {
-	socket := filepath.Join(dir, transport.FolderSocket)
-	os.Remove(socket)
-	listener, err := net.Listen("unix", socket)
-	if err == nil {
-		defer listener.Close()
-		err = openToAll(dir)
-	}
+	listener, err := folder.Listen(dir)
 	d.problems.Set(problems.Sharing, err)
-	if err != nil {
-		return
+	if err == nil {
+		folder.Serve(ctx, listener, func(ctx context.Context, conn net.Conn) { d.ServeLink(ctx, conn, "folder") })
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	var accepting sync.WaitGroup
-	defer accepting.Wait()
-	defer cancel()
-	accepting.Go(func() {
-		defer cancel()
-		ipc.Accept(ctx, netutil.LimitListener(listener, maxConnections), func(conn net.Conn) { d.ServeLink(ctx, conn, "folder") })
-	})
-	for ctx.Err() == nil && disk.Exists(socket) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(patrolInterval):
-		}
-	}
-}
-
-func openToAll(dir string) error {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return root.Chmod(transport.FolderSocket, 0o666)
 }

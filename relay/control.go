@@ -121,7 +121,7 @@ func (d *daemon) check(ctx context.Context, _ ipc.None) (Info, error) {
 func (d *daemon) listHosts() []Host {
 	roster, linked := d.hosts.Roster(), map[string]hosts.Linked{}
 	for _, o := range d.hosts.Links() {
-		linked[string(o.Host.Key)] = o
+		linked[o.Host.Name] = o
 	}
 	withSessions := map[string]bool{}
 	for _, session := range d.Sessions() {
@@ -130,7 +130,7 @@ func (d *daemon) listHosts() []Host {
 	all := hostsOf(roster, "idle")
 	for i := range all {
 		host := &all[i]
-		host.LastEvent = d.record.LastEvent(host.Key)
+		host.LastEvent = d.lastEventOf(host.Name)
 		if withSessions[host.Name] {
 			host.State = "out of touch"
 		}
@@ -139,7 +139,7 @@ func (d *daemon) listHosts() []Host {
 			host.Connected, host.Carrier, host.State = state.Up, state.Carrier, state.String()
 			host.RoundTripMS = milliseconds(state.RoundTrip)
 		}
-		if o, ok := linked[host.Key]; ok {
+		if o, ok := linked[host.Name]; ok {
 			host.Connected, host.Carrier, host.State = true, o.Carrier, "connected"
 			host.RoundTripMS = milliseconds(o.Link.RoundTrip())
 		}

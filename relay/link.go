@@ -28,6 +28,11 @@ const (
 
 // ServeLink serves whoever is at the other end of conn, until either side or ctx ends. carrier names the route.
 func (r *Relay) ServeLink(ctx context.Context, conn net.Conn, carrier string) {
+	r.serveLink(ctx, conn, carrier, "")
+}
+
+// serveLink is also given the host whose tunnel conn came by, if any.
+func (r *Relay) serveLink(ctx context.Context, conn net.Conn, carrier, route string) {
 	link, hello, err := transport.Accept(ctx, conn, r.identity, r.Now)
 	if err != nil {
 		r.Log.Debug().Err(err).Str("carrier", carrier).Msg("a peer did not authenticate")
@@ -35,7 +40,8 @@ func (r *Relay) ServeLink(ctx context.Context, conn net.Conn, carrier string) {
 	}
 	defer link.Close()
 	origin := hosts.Origin{Key: link.Peer, Machine: event.Line(hello.Machine, 32)}
-	host, replaced, err := r.welcome(link, origin, hello, carrier)
+	caller := hosts.Caller{Name: transport.HostName(hello.Name), Route: route}
+	host, replaced, err := r.welcome(link, origin, caller, hello, carrier)
 	switch refusal, refused := errors.AsType[transport.Refusal](err); {
 	case refused:
 		link.Refuse(refusal)
@@ -50,7 +56,7 @@ func (r *Relay) ServeLink(ctx context.Context, conn net.Conn, carrier string) {
 			closing.Go(replaced.Close) // closing a frozen carrier can take a while
 		}
 		r.Log.Info().Str("host", host.Name).Str("carrier", carrier).Msg("linked")
-		err = r.serveOrigin(ctx, link, origin, hello)
+		err = r.serveOrigin(ctx, link, origin, caller, hello)
 		r.Log.Info().Err(err).Str("host", host.Name).Msg("unlinked")
 	}
 	if _, refused := errors.AsType[transport.Refusal](err); refused || errors.Is(err, transport.ErrFrameTooLarge) {
@@ -59,24 +65,22 @@ func (r *Relay) ServeLink(ctx context.Context, conn net.Conn, carrier string) {
 }
 
 // welcome pairs the peer if it brings a secret, and returns who it is and any link that this one replaces, or the refusal.
-func (r *Relay) welcome(link *transport.Link, origin hosts.Origin, hello transport.Hello, carrier string) (host transport.Host, replaced *transport.Link, err error) {
+func (r *Relay) welcome(link *transport.Link, origin hosts.Origin, caller hosts.Caller, hello transport.Hello, carrier string) (host transport.Host, replaced *transport.Link, err error) {
 	if hello.Secret != nil {
 		if err := r.hosts.Redeem(link.Peer, hello, r.Now()); err != nil {
 			return host, nil, err
 		}
 		r.refreshRoster()
 	}
-	host, err = r.hosts.Find(link.Peer)
+	host, err = r.hosts.Identify(origin, caller)
 	if err != nil {
 		return host, nil, err
 	}
-	if err := r.hosts.NoteRelease(host, hello.Release); err != nil {
-		r.Log.Warn().Err(err).Msg("the list of hosts cannot be saved")
-	}
+	r.noteOfHost(origin, caller, func(known *transport.Host) { known.Release = event.Line(hello.Release, 32) })
 	r.settings.Reload()
 	r.settings.Give(host, func(settings transport.Settings) {
 		if !hello.Probe {
-			replaced, err = r.hosts.Attach(origin, link, carrier)
+			replaced, err = r.hosts.Attach(origin, caller, link, carrier)
 		}
 		if err == nil {
 			_ = link.Send(transport.Frame{Type: transport.TypeWelcome, Welcome: &transport.Welcome{
@@ -87,9 +91,19 @@ func (r *Relay) welcome(link *transport.Link, origin hosts.Origin, hello transpo
 	return host, replaced, err
 }
 
-func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, origin hosts.Origin, hello transport.Hello) error {
+func (r *Relay) noteOfHost(origin hosts.Origin, caller hosts.Caller, learn func(*transport.Host)) {
+	changed, err := r.hosts.Note(origin, caller, learn)
+	if err != nil {
+		r.Log.Warn().Err(err).Msg("the list of hosts cannot be saved")
+	}
+	if changed {
+		r.changes.Announce()
+	}
+}
+
+func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, origin hosts.Origin, caller hosts.Caller, hello transport.Hello) error {
 	defer r.hosts.Detach(origin, link)
-	feed := r.inbox.Connect(origin, hello.Waits)
+	feed := r.inbox.Connect(origin, caller, hello.Waits)
 	defer feed.Close()
 	if !hello.Waits {
 		defer time.AfterFunc(listingTime, feed.Listed).Stop()
@@ -100,13 +114,13 @@ func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, origin ho
 	defer close(recorded)
 	acking.Go(func() { r.acknowledge(ctx, link, recorded) })
 
-	return link.Serve(ctx, r.methodsFor(link.Peer), func(frame transport.Frame, transit time.Duration) error {
+	return link.Serve(ctx, r.methodsFor(origin, caller), func(frame transport.Frame, transit time.Duration) error {
 		if transit > longTransit {
 			feed.Late()
 		}
 		switch frame.Type {
 		case transport.TypeEvent:
-			a, err := r.openEvent(link, origin, frame, transit)
+			a, err := r.openEvent(link, origin, caller, frame, transit)
 			if err != nil {
 				return err
 			}
@@ -124,12 +138,12 @@ func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, origin ho
 	})
 }
 
-func (r *Relay) openEvent(link *transport.Link, origin hosts.Origin, frame transport.Frame, transit time.Duration) (alerts.Arrival, error) {
+func (r *Relay) openEvent(link *transport.Link, origin hosts.Origin, caller hosts.Caller, frame transport.Frame, transit time.Duration) (alerts.Arrival, error) {
 	e, err := link.OpenEvent(frame)
 	if err != nil {
 		return alerts.Arrival{}, err
 	}
-	host, err := r.hosts.Find(link.Peer)
+	host, err := r.hosts.Identify(origin, caller)
 	const longest = 365 * 24 * time.Hour / time.Millisecond
 	age := transit + min(max(time.Duration(frame.Age), 0), longest)*time.Millisecond
 	return alerts.Arrival{Event: e, Host: host, Origin: origin, Age: age, Delayed: transit > longTransit}, err

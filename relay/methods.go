@@ -9,12 +9,14 @@ import (
 	"peon/internal/push"
 	"peon/relay/history"
 	"peon/relay/internal/alerts"
+	"peon/relay/internal/hosts"
 	"peon/relay/internal/voice"
 	"peon/transport"
 )
 
 // methodsFor is all that a host may ask of the laptop.
-func (r *Relay) methodsFor(key transport.Fingerprint) ipc.Methods {
+func (r *Relay) methodsFor(origin hosts.Origin, caller hosts.Caller) ipc.Methods {
+	key := origin.Key
 	ref := func(id string) history.Ref { return history.Ref{Key: string(key), ID: id} }
 	return ipc.Methods{
 		transport.MethodPush: ipc.Handle(func(_ context.Context, message push.Message) (ipc.None, error) {
@@ -40,14 +42,14 @@ func (r *Relay) methodsFor(key transport.Fingerprint) ipc.Methods {
 			return r.voice.Catalog(query, PackNames(r.voice.Library, *settings))
 		}),
 		transport.MethodPlay: ipc.Handle(func(ctx context.Context, request transport.PlayRequest) ([]transport.Played, error) {
-			return r.play(ctx, key, request)
+			return r.play(ctx, origin, caller, request)
 		}),
 	}
 }
 
 // play queues sounds by name, in order, within the laptop's pause and volume.
-func (r *Relay) play(ctx context.Context, caller transport.Fingerprint, request transport.PlayRequest) ([]transport.Played, error) {
-	host, err := r.hosts.Find(caller)
+func (r *Relay) play(ctx context.Context, origin hosts.Origin, caller hosts.Caller, request transport.PlayRequest) ([]transport.Played, error) {
+	host, err := r.hosts.Identify(origin, caller)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	"peon/transport"
@@ -18,7 +19,9 @@ func (d *daemon) wantRoutes(wanted map[string]func(context.Context)) {
 			defer d.routes.Delete(name)
 			var last string
 			tunnel.Keep(ctx, route, d.identity.Fingerprint, tunnel.Observer{
-				Serve: d.ServeLink, Settings: d.settings.Revision,
+				Serve:     func(ctx context.Context, conn net.Conn, carrier string) { d.serveLink(ctx, conn, carrier, route.Name) },
+				Settings:  d.settings.Revision,
+				LastEvent: func() time.Time { return d.lastEventOf(route.Name) },
 				Report: func(state tunnel.State) {
 					d.routes.Store(name, state)
 					if state.String() != last {
@@ -29,6 +32,19 @@ func (d *daemon) wantRoutes(wanted map[string]func(context.Context)) {
 				},
 			})
 		}
+	}
+}
+
+// lastEventOf returns the time of the named host's newest event, or zero.
+func (d *daemon) lastEventOf(name string) time.Time {
+	roster := d.hosts.Roster()
+	switch host := roster.Named(name); {
+	case host == nil:
+		return time.Time{}
+	case roster.Sharers(*host) != nil:
+		return d.record.LastEventAs(string(host.Key), host.Name)
+	default:
+		return d.record.LastEvent(string(host.Key))
 	}
 }
 

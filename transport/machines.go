@@ -44,7 +44,7 @@ func (r *Roster) Identify(key Fingerprint, hello Hello, route string) (host Host
 	}
 	if known != nil {
 		host = *known
-		if host.Sponsor == "" {
+		if host.Sponsor == "" && machine != "" {
 			host.Machine = machine
 		}
 		return host, true, nil

@@ -110,6 +110,16 @@ func (l *Log) Request(ref Ref) (Entry, bool) {
 	return Entry{}, false
 }
 
+// LastEventAs is LastEvent for one of the machines that share a key.
+func (l *Log) LastEventAs(key, name string) time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if host := l.memory.Hosts[key]; host != nil {
+		return host.LastEventAs[name]
+	}
+	return time.Time{}
+}
+
 // LastEvent returns the time of a host's newest event, or zero.
 func (l *Log) LastEvent(key string) time.Time {
 	l.mu.Lock()

@@ -27,6 +27,8 @@ type memory struct {
 type hostMemory struct {
 	Streams   []mark    `json:"streams"` // oldest first
 	LastEvent time.Time `json:"last_event"`
+	// LastEventAs is LastEvent by name, for machines that share the key.
+	LastEventAs map[string]time.Time `json:"last_event_as,omitempty"`
 }
 
 // A mark is the highest number seen in a stream. Origins send in order, so everything up to it is a repeat.
@@ -112,7 +114,10 @@ func (m *memory) learnEntry(entry Entry) {
 		host = new(hostMemory)
 		m.Hosts[entry.Key] = host
 	}
-	host.LastEvent = entry.Time
+	if host.LastEventAs == nil || len(host.LastEventAs) > maxStreams {
+		host.LastEventAs = map[string]time.Time{}
+	}
+	host.LastEvent, host.LastEventAs[entry.Host] = entry.Time, entry.Time
 	arrived := markOf(entry.ID)
 	if known := host.find(arrived.Stream); known == nil {
 		host.Streams = appendBounded(host.Streams, arrived, maxStreams)

@@ -2,7 +2,6 @@ package provision
 
 import (
 	"context"
-
 )
 
 // Upgrade copies this release to the host of j.Route, which is a stored route, and registers its agents' hooks again.

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"peon/internal/config"
-	"peon/internal/event"
 	"peon/transport"
 )
 
@@ -24,9 +23,16 @@ type Origin struct {
 // SessionID names one of the origin's sessions among those of every host.
 func (o Origin) SessionID(key string) string { return o.Key.Short() + "." + o.Machine + "/" + key }
 
+// A Caller is what tells an origin from others with its key: what it calls itself, and the route that it came by, if any.
+type Caller struct {
+	Name  string `json:"name,omitempty"`
+	Route string `json:"route,omitempty"`
+}
+
 // A Linked is an origin whose link is up.
 type Linked struct {
 	Origin  Origin
+	Caller  Caller
 	Host    transport.Host
 	Link    *transport.Link
 	Carrier string
@@ -71,6 +77,21 @@ func (h *Hosts) Find(key transport.Fingerprint) (transport.Host, error) {
 	return h.find(key)
 }
 
+func (h *Hosts) identify(origin Origin, caller Caller) (host transport.Host, listed bool, err error) {
+	if origin.Key == h.own {
+		return h.Own(), false, nil
+	}
+	return h.roster.Identify(origin.Key, transport.Hello{Name: caller.Name, Machine: origin.Machine}, caller.Route)
+}
+
+// Identify is Find for one of the machines that may share a key.
+func (h *Hosts) Identify(origin Origin, caller Caller) (transport.Host, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	host, _, err := h.identify(origin, caller)
+	return host, err
+}
+
 // Roster returns the roster in force. It must not be changed.
 func (h *Hosts) Roster() transport.Roster {
 	h.mu.Lock()
@@ -109,11 +130,13 @@ func (h *Hosts) Reload() (before *transport.Roster, err error) {
 	return &previous, nil
 }
 
-// Change changes what is in force of one host, and what is stored. The first holds even if the second fails.
+// Change changes what is in force of the hosts with a key, and what is stored. The first holds even if the second fails.
 func (h *Hosts) Change(key transport.Fingerprint, change func(*transport.Host)) error {
 	apply := func(roster *transport.Roster) error {
-		if host, err := roster.Admit(key); err == nil {
-			change(host)
+		for i := range roster.Hosts {
+			if roster.Hosts[i].Key == key {
+				change(&roster.Hosts[i])
+			}
 		}
 		return nil
 	}
@@ -137,17 +160,29 @@ func (h *Hosts) Redeem(key transport.Fingerprint, hello transport.Hello, now tim
 	return transport.UpdateRoster(h.paths, func(roster *transport.Roster) error { return roster.Redeem(key, hello, now) })
 }
 
-// NoteRelease remembers which release a host runs.
-func (h *Hosts) NoteRelease(host transport.Host, release string) error {
-	release = event.Line(release, 32)
-	if host.Release == release || host.Key == h.own {
-		return nil
+// Note stores what has been learned of an origin, if it is listed and that is news.
+func (h *Hosts) Note(origin Origin, caller Caller, learn func(*transport.Host)) (changed bool, err error) {
+	h.mu.Lock()
+	host, listed, _ := h.identify(origin, caller)
+	var before transport.Host
+	if listed {
+		before = *h.roster.Named(host.Name)
 	}
-	return h.Change(host.Key, func(stored *transport.Host) { stored.Release = release })
+	h.mu.Unlock()
+	learn(&host)
+	if !listed || host == before {
+		return false, nil
+	}
+	return true, h.Change(host.Key, func(stored *transport.Host) {
+		if stored.Name == host.Name {
+			stored.Machine = host.Machine
+			learn(stored)
+		}
+	})
 }
 
 // Attach makes link the origin's own, and returns any that it replaces, for the caller to close.
-func (h *Hosts) Attach(origin Origin, link *transport.Link, carrier string) (replaced *transport.Link, err error) {
+func (h *Hosts) Attach(origin Origin, caller Caller, link *transport.Link, carrier string) (replaced *transport.Link, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if _, err := h.find(origin.Key); err != nil {
@@ -163,7 +198,7 @@ func (h *Hosts) Attach(origin Origin, link *transport.Link, carrier string) (rep
 		return nil, transport.Refusal("too many machines share this host's key")
 	}
 	replaced = h.links[origin].Link
-	h.links[origin] = Linked{Origin: origin, Link: link, Carrier: carrier}
+	h.links[origin] = Linked{Origin: origin, Caller: caller, Link: link, Carrier: carrier}
 	return replaced, nil
 }
 
@@ -188,7 +223,7 @@ func (h *Hosts) Links() (all []Linked) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for origin, linked := range h.links {
-		if host, err := h.find(origin.Key); err == nil {
+		if host, _, err := h.identify(origin, linked.Caller); err == nil {
 			linked.Host = host
 			all = append(all, linked)
 		}

@@ -42,6 +42,7 @@ type Inbox struct {
 // An origin is a forwarder that is linked, or was and had sessions.
 type origin struct {
 	ID       hosts.Origin        `json:"id"`
+	Caller   hosts.Caller        `json:"caller,omitzero"`
 	Sessions map[string]*session `json:"sessions"`
 	Lost     time.Time           `json:"lost,omitzero"`
 	// AbsenceSeen says that the person has dismissed the news that it cannot be reached.
@@ -82,13 +83,14 @@ type Feed struct {
 }
 
 // Connect begins a link. What was known of the origin stays until the link says otherwise, so that nothing flickers.
-func (in *Inbox) Connect(id hosts.Origin, tellsWaits bool) *Feed {
+func (in *Inbox) Connect(id hosts.Origin, caller hosts.Caller, tellsWaits bool) *Feed {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	if in.origins[id] == nil {
 		in.origins[id] = &origin{ID: id, Sessions: map[string]*session{}}
 	}
 	o := in.origins[id]
+	o.Caller = caller
 	o.feed, o.untold, o.Lost, o.AbsenceSeen = &Feed{in, id, tellsWaits}, map[string]bool{}, time.Time{}, false
 	for key := range o.Sessions {
 		o.untold[key] = true

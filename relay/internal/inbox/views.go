@@ -61,7 +61,7 @@ type Absence struct {
 }
 
 func (in *Inbox) hostName(o *origin) string {
-	host, _ := in.Hosts.Find(o.ID.Key)
+	host, _ := in.Hosts.Identify(o.ID, o.Caller)
 	return host.Name
 }
 
