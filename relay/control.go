@@ -33,6 +33,8 @@ const (
 	controlChanges  = "changes"
 	controlTrainer  = "trainer"
 	controlTunnel   = "tunnel"
+	controlSurvey   = "survey"
+	controlAgents   = "agents"
 )
 
 // Info describes a running relay.
@@ -69,6 +71,16 @@ type Host struct {
 	LastEvent   time.Time `json:"last_event,omitzero"`
 	Phone       bool      `json:"phone"`
 	Key         string    `json:"key"`
+
+	// Paused says that it is silenced by itself: from the laptop, by a pause there, or by claude-notifier's mute file there.
+	Paused      bool `json:"paused"`
+	PausedThere bool `json:"paused_there"`
+	Muted       bool `json:"muted"`
+	Outdated    bool `json:"outdated"`
+	// Dropped counts the events that it has ever lost, if it lost one in the last day.
+	Dropped int `json:"dropped"`
+	// Notes words all of that.
+	Notes string `json:"notes"`
 }
 
 func (d *daemon) controlMethods(serving context.Context) ipc.Methods {
@@ -86,6 +98,8 @@ func (d *daemon) controlMethods(serving context.Context) ipc.Methods {
 		}),
 		controlHosts:    ipc.Handle(func(context.Context, ipc.None) ([]Host, error) { return d.listHosts(), nil }),
 		controlSessions: ipc.Handle(func(context.Context, ipc.None) ([]listing.Session, error) { return d.inbox.List(), nil }),
+		controlSurvey:   ipc.Handle(d.surveyHosts),
+		controlAgents:   ipc.Handle(d.checkAgents),
 		controlTunnel:   ipc.Handle(d.awaitTunnel),
 		controlFocus:    ipc.Handle(d.focus),
 		controlVisit:    ipc.Handle(d.visit),
@@ -152,7 +166,9 @@ func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 
 func hostsOf(roster transport.Roster, state string) []Host {
 	hosts := []Host{}
 	for _, host := range roster.Hosts {
-		hosts = append(hosts, Host{Name: host.Name, State: state, Release: host.Release, Phone: !host.NoPhone, Key: string(host.Key)})
+		listed, now := Host{Name: host.Name, State: state, Release: host.Release, Phone: !host.NoPhone, Key: string(host.Key)}, time.Now()
+		listed.describeHealth(host.Health, roster.PauseOf(host.Name, "", now), now)
+		hosts = append(hosts, listed)
 	}
 	slices.SortFunc(hosts, func(a, b Host) int { return strings.Compare(a.Name, b.Name) })
 	return hosts

@@ -112,7 +112,10 @@ func (r *Relay) serveOrigin(ctx context.Context, link *transport.Link, origin ho
 	var acking sync.WaitGroup
 	defer acking.Wait()
 	defer close(recorded)
-	acking.Go(func() { r.acknowledge(ctx, link, recorded) })
+	acking.Go(func() { r.acknowledge(ctx, link, origin, caller, recorded) })
+	asking, stopAsking := context.WithCancel(ctx)
+	defer stopAsking()
+	acking.Go(func() { r.followHealth(asking, hosts.Linked{Origin: origin, Caller: caller, Link: link}) })
 
 	return link.Serve(ctx, r.methodsFor(origin, caller), func(frame transport.Frame, transit time.Duration) error {
 		if transit > longTransit {
@@ -170,7 +173,7 @@ type receipt struct {
 }
 
 // acknowledge sends one ack for all that has been recorded since the last, once it is safe on the disk.
-func (r *Relay) acknowledge(ctx context.Context, link *transport.Link, recorded <-chan receipt) {
+func (r *Relay) acknowledge(ctx context.Context, link *transport.Link, origin hosts.Origin, caller hosts.Caller, recorded <-chan receipt) {
 	for last := range recorded {
 		alerts := last.alerts
 		for range len(recorded) {
@@ -179,7 +182,8 @@ func (r *Relay) acknowledge(ctx context.Context, link *transport.Link, recorded 
 		}
 		r.record.Sync()
 		settings, paused := r.settings.Reload()
-		ack := transport.Ack{ID: last.id, Paused: paused, Away: true}
+		host, _ := r.hosts.Identify(origin, caller)
+		ack := transport.Ack{ID: last.id, Paused: paused || r.hosts.Paused(host.Name, "", r.Now()), Away: true}
 		if alerts && settings.Mobile.On() {
 			presence, _ := r.presence.Sense(ctx, settings)
 			ack.Away = presence.Away

@@ -8,6 +8,7 @@ package relay
 import (
 	"context"
 	"errors"
+	"reflect"
 	"sync"
 	"time"
 
@@ -149,6 +150,9 @@ func (r *Relay) refreshRoster() {
 	r.inbox.Prune()
 	if before == nil {
 		return
+	}
+	if !reflect.DeepEqual(before.Pauses, r.hosts.Roster().Pauses) {
+		r.settings.SendToAll()
 	}
 	for _, host := range before.Hosts {
 		if now, err := r.hosts.Find(host.Key); err != nil {

@@ -204,7 +204,7 @@ func (f *Forwarder) attempt(ctx context.Context, p *peer) (linked bool, err erro
 		return false, err
 	}
 	f.update(func() { f.linked(p, link, address.URL, welcome) })
-	methods := ipc.Methods{transport.MethodFocus: ipc.Handle(f.focus)}
+	methods := ipc.Methods{transport.MethodFocus: ipc.Handle(f.focus), transport.MethodHealth: ipc.Handle(f.health), transport.MethodAgents: ipc.Handle(checkAgents)}
 	return true, link.Serve(ctx, methods, func(frame transport.Frame, _ time.Duration) error {
 		switch {
 		case frame.Type == transport.TypeAck && frame.Ack != nil:
@@ -257,6 +257,7 @@ func (f *Forwarder) takeSettings(p *peer, name string, settings transport.Settin
 func (f *Forwarder) store(p *peer) {
 	err := transport.UpdatePairing(f.Paths, p.Relay, func(stored *transport.Pairing) {
 		stored.Name, stored.Revoked, stored.Settings, stored.Pause = p.Name, p.Revoked, p.Settings, p.Pause
+		stored.SessionPauses = p.SessionPauses
 	})
 	if err != nil {
 		f.Log.Error().Err(err).Msg("the relay's settings cannot be stored")

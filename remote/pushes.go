@@ -39,7 +39,8 @@ func (f *Forwarder) alertsAfterEvent(entry *outbox.Entry, out rules.Outcome, o o
 		return isNewsOf(a, key) && (out.Typed || a.Stage == phone.Held && outdated)
 	})
 	if wanted && f.phonePairing().Settings.Phone.On() && !o.overrides.NoPhone() && (e.Opens || len(f.box.Alerts) < maxAlerts) {
-		changes[e.ID] = &phone.Alert{Event: e, At: entry.At, Stage: phone.Fresh, Request: e.Opens, Paused: e.Paused}
+		paused := e.Paused || f.phonePairing().SessionPauses[key].Active(f.Now())
+		changes[e.ID] = &phone.Alert{Event: e, At: entry.At, Stage: phone.Fresh, Request: e.Opens, Paused: paused}
 	}
 	return changes
 }
@@ -125,7 +126,9 @@ func (f *Forwarder) mendPhone() (next time.Duration) {
 			f.storeAlert(id, nil, note)
 			continue
 		}
-		switch decision := phone.Decide(*alert, facts); decision.Action {
+		ofSession := facts
+		ofSession.Paused = facts.Paused || pairing.SessionPauses[wait.KeyOfEvent(alert.Event)].Active(facts.Now)
+		switch decision := phone.Decide(*alert, ofSession); decision.Action {
 		case phone.Wait:
 			if !decision.Until.IsZero() {
 				next = min(next, decision.Until.Sub(facts.Now))

@@ -27,15 +27,22 @@ type Pairing struct {
 
 	Settings Settings     `json:"settings"`
 	Pause    config.Pause `json:"pause"` // the laptop's, on this machine's clock
+	// SessionPauses holds the same for single sessions, by key.
+	SessionPauses map[string]config.Pause `json:"session_pauses,omitempty"`
 }
 
 // Take keeps settings that arrived at now.
 func (p *Pairing) Take(settings Settings, now time.Time) {
-	p.Pause = config.Pause{On: settings.Paused}
-	if settings.PauseFor > 0 {
-		p.Pause.Until = now.Add(settings.PauseFor)
+	lasting := func(on bool, length time.Duration) config.Pause {
+		if length > 0 {
+			return config.Pause{On: on, Until: now.Add(length)}
+		}
+		return config.Pause{On: on}
 	}
-	p.Settings = settings
+	p.Settings, p.Pause, p.SessionPauses = settings, lasting(settings.Paused, settings.PauseFor), map[string]config.Pause{}
+	for key, length := range settings.PausedSessions {
+		p.SessionPauses[key] = lasting(true, length)
+	}
 }
 
 func pairingsFile(paths config.Paths) string { return paths.Stored("relays.json") }

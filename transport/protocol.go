@@ -51,7 +51,7 @@ const (
 	typeReply    = "reply"
 )
 
-// The methods that an origin may call, and the one that a relay may.
+// The methods that an origin may call, and from focus on, those that a relay may.
 const (
 	MethodPush       = "push"        // push.Message; returns once the relay has taken it on
 	MethodPushResult = "push_result" // event id; returns once the service has answered
@@ -62,6 +62,8 @@ const (
 	MethodCheck      = "check"       // returns Outputs
 	MethodPresence   = "presence"    // returns a Presence
 	MethodFocus      = "focus"       // session key; selects its tmux pane and returns a Focused
+	MethodHealth     = "health"      // returns a health.Report
+	MethodAgents     = "agents"      // returns what the host's doctor finds of its agents
 )
 
 // A Frame is one message. Type says which of the other fields are set.
@@ -103,7 +105,7 @@ type Hello struct {
 	Release string `json:"release"`
 	// Machine tells apart the machines that share one home, and so one key.
 	Machine string `json:"machine,omitempty"`
-	// Secret, from a token, asks to be paired.
+	// Secret, from a token, asks to be paired. A paired host may put an Offer there.
 	Secret []byte `json:"secret,omitempty"`
 	// Probe asks only for the welcome.
 	Probe bool `json:"probe,omitempty"`
@@ -151,6 +153,8 @@ type Settings struct {
 
 	Paused   bool          `json:"paused,omitempty"`
 	PauseFor time.Duration `json:"pause_for,omitempty"` // zero means until resumed
+	// PausedSessions holds PauseFor for each session that is paused by itself, by its key.
+	PausedSessions map[string]time.Duration `json:"paused_sessions,omitempty"`
 
 	Packs        []string `json:"packs,omitempty"`
 	FolderEvents []string `json:"folder_events,omitempty"`

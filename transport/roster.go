@@ -12,6 +12,7 @@ import (
 	"peon/internal/config"
 	"peon/internal/disk"
 	"peon/internal/event"
+	"peon/internal/health"
 )
 
 const (
@@ -33,6 +34,7 @@ type Roster struct {
 	Revoked []Fingerprint `json:"revoked,omitempty"`
 	Routes  []Route       `json:"routes,omitempty"`
 	Folders []Folder      `json:"folders,omitempty"`
+	Pauses  []ScopedPause `json:"pauses,omitempty"`
 }
 
 // A Host is a paired machine. Its key admits it; the name is only for people. Machines that share a home share a key.
@@ -46,7 +48,8 @@ type Host struct {
 	// Machine is what it calls itself, which tells it from others with its key. It is empty if that is not known.
 	Machine string `json:"machine,omitempty"`
 	// Sponsor is the host that invited it, if it is a container there.
-	Sponsor Fingerprint `json:"sponsor,omitempty"`
+	Sponsor Fingerprint  `json:"sponsor,omitempty"`
+	Health  health.Known `json:"health,omitzero"`
 }
 
 // An Invite is the relay's half of a token.
@@ -234,12 +237,13 @@ func (r *Roster) strikeOff(host Host) {
 	r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Name == host.Name })
 }
 
-// Remove revokes the named host, unless another shares its key, and forgets it with its route, folder and open invites.
+// Remove revokes the named host, unless another shares its key, and forgets it with its route, folder, pauses and open invites.
 func (r *Roster) Remove(name string) {
 	if host := r.Named(name); host != nil {
 		r.strikeOff(*host)
 	}
 	r.dropWays(name)
+	r.Pauses = slices.DeleteFunc(r.Pauses, func(p ScopedPause) bool { return strings.EqualFold(p.Host, name) })
 	r.Invites = slices.DeleteFunc(r.Invites, func(in Invite) bool { return !in.Used && strings.EqualFold(in.Name, name) })
 }
 

@@ -40,17 +40,9 @@ func dailyCommands() []*cli.Command {
 		sessionsCommand(),
 		focusCommand(),
 		dismissCommand(),
-		{
-			Name: "pause", Aliases: []string{"mute"}, Usage: "silence sound, banners and the phone", ArgsUsage: "[DURATION]",
-			Description: "On a paired host, only that host's events are silenced.\n\nExamples:\n  peon pause\n  peon pause 45m",
-			Action:      anywhere(pause),
-		},
-		{Name: "resume", Aliases: []string{"unmute"}, Usage: "end a pause", Action: anywhere(func(u user) error {
-			return u.setPause(config.Pause{})
-		})},
-		{Name: "toggle", Usage: "pause or resume", Action: anywhere(func(u user) error {
-			return u.setPause(config.Pause{On: !config.ReadPause(u.paths).Active(time.Now())})
-		})},
+		pauseCommand(),
+		resumeCommand(),
+		toggleCommand(),
 		{Name: "volume", Usage: "print the volume, or set it from 0 to 1", ArgsUsage: "[VOLUME]", Action: onLaptop(volume)},
 		{Name: "away", Usage: "send alerts to the phone until you are back", Action: onLaptop(func(u user) error {
 			return u.setPresence(new(true), `You count as away until "peon back".`)
@@ -135,38 +127,6 @@ func showHistory(u user) error {
 		table = append(table, []string{row.Time.Local().Format(layout), row.Host, row.Project, row.Agent, row.Event, row.Outcome()})
 	}
 	return u.table(table)
-}
-
-func pause(u user) error {
-	pause := config.Pause{On: true}
-	if u.Args().Present() {
-		length, err := time.ParseDuration(u.Args().First())
-		if err != nil || length <= 0 {
-			return fmt.Errorf("%q is not a length of time; write it like 45m, 2h or 1h30m", u.Args().First())
-		}
-		pause.Until = time.Now().Add(length)
-	}
-	return u.setPause(pause)
-}
-
-func (u user) setPause(pause config.Pause) error {
-	if err := config.WritePause(u.paths, pause); err != nil {
-		return err
-	}
-	scope := ""
-	if paired, _, _ := remote.HasRole(u.paths); paired {
-		scope = " on this host"
-	}
-	switch {
-	case !pause.On:
-		u.say("peon: resumed%s", scope)
-	case pause.Until.IsZero():
-		u.say("peon: paused%s", scope)
-	default:
-		u.say("peon: paused%s until %s", scope, clockTime(pause.Until))
-	}
-	u.tellRelay() // so that hosts know before the lid closes
-	return nil
 }
 
 func clockTime(at time.Time) string {

@@ -18,6 +18,7 @@ import (
 	"peon/internal/disk"
 	"peon/internal/doctor"
 	"peon/internal/event"
+	"peon/internal/health"
 	"peon/internal/setup"
 	"peon/internal/share"
 	"peon/relay/provision"
@@ -77,7 +78,7 @@ func hostCommands() []*cli.Command {
 			Flags:  []cli.Flag{&cli.BoolFlag{Name: "check", Usage: "change nothing; exit 0 if this machine is paired"}},
 			Action: anywhere(unpair),
 		},
-		{Name: doctor.AgentsCommand, Hidden: true, Action: anywhere(func(u user) error { return u.sayJSON(doctor.Agents(u.ctx(), u.paths)) })},
+		{Name: health.AgentsCommand, Hidden: true, Action: anywhere(func(u user) error { return u.sayJSON(doctor.Agents(u.ctx(), u.paths)) })},
 		{Name: share.Command, Hidden: true, Action: anywhere(func(u user) error {
 			ctx, cancel := interruptible(u.Context)
 			defer cancel()
@@ -154,7 +155,7 @@ func (u user) takeFolderFromOwnRelay(name string) error {
 }
 
 func listHosts(u user) error {
-	hosts, err := u.relay().Hosts(u.ctx())
+	hosts, err := u.relay().Survey(u.ctx(), false)
 	if err != nil || u.Bool("json") {
 		return errors.Join(err, sayEach(u, hosts))
 	}
@@ -168,7 +169,7 @@ func listHosts(u user) error {
 		if host.Connected {
 			roundTrip = fmt.Sprintf("%.1f ms", host.RoundTripMS)
 		}
-		rows = append(rows, []string{host.Name, cmp.Or(host.Carrier, "-"), cmp.Or(host.Release, "-"), roundTrip, ago(host.LastEvent), host.State})
+		rows = append(rows, []string{host.Name, cmp.Or(host.Carrier, "-"), cmp.Or(host.Release, "-"), roundTrip, ago(host.LastEvent), event.Join("; ", host.State, host.Notes)})
 	}
 	return u.table(rows)
 }
@@ -196,9 +197,9 @@ func removeHost(u user) error {
 	if err != nil {
 		return err
 	}
-	if removal.SharedWith != nil {
+	if removal.SharedWith != "" {
 		u.say("%s is removed, and its tunnel is closed. It shares a home with %s, so peon stays there, and their key is still accepted.",
-			name, strings.Join(removal.SharedWith, ", "))
+			name, removal.SharedWith)
 		return nil
 	}
 	u.say("%s is removed, and its key is refused from now on.", name)

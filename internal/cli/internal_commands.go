@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -52,9 +53,14 @@ func serveTunnel(u user) error {
 	ctx, cancel := signal.NotifyContext(u.ctx(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer cancel()
 	_ = share.Resume(u.paths) // the host may have restarted, and its containers with it
-	return tunnel.ServeFarEnd(ctx, u.paths, transport.Fingerprint(u.Args().First()), os.Stdin, os.Stdout, func() {
+	link := func() {
 		if paired, _, _ := remote.HasRole(u.paths); paired {
 			_ = remote.Redial(ctx, u.paths) // without this, the forwarder finds the socket on its next try
 		}
-	})
+	}
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	defer cancel()
+	watching.Go(func() { remote.OnSilence(ctx, u.paths, link) })
+	return tunnel.ServeFarEnd(ctx, u.paths, transport.Fingerprint(u.Args().First()), os.Stdin, os.Stdout, link)
 }

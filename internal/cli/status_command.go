@@ -13,6 +13,7 @@ import (
 	"peon/internal/config"
 	"peon/internal/event"
 	"peon/internal/version"
+	"peon/relay"
 	"peon/remote"
 	"peon/remote/agents"
 	"peon/transport"
@@ -64,7 +65,7 @@ func showStatus(u user) error {
 		lines.add("spool", "held in memory: %s", origin.Problem)
 	}
 	if agents.Muted(u.paths.Home) {
-		lines.add("muted", "by ~/.claude/hooks/claude-notifier-muted; delete it to hear this machine")
+		lines.add("muted", "by %s; delete it to hear this machine", muteFile)
 	}
 	if u.Bool("verbose") {
 		lines.addDetails(u, origin)
@@ -115,15 +116,7 @@ func (s *statusLines) addLaptop(u user) {
 		pack += " (not installed, so another plays)"
 	}
 	s.add("pack", "%s, at volume %g", pack, loaded.Volume)
-	if hosts, err := u.relay().Hosts(u.ctx()); err == nil && len(hosts) > 0 {
-		connected := 0
-		for _, host := range hosts {
-			if host.Connected {
-				connected++
-			}
-		}
-		s.add("hosts", "%d paired, %d connected", len(hosts), connected)
-	}
+	s.addFleet(u)
 	if loaded.Mobile.On() && info.AwayWhy != "" {
 		s.add("phone", "%s, when %s; you count as %s (%s)", loaded.Mobile.Service, loaded.Mobile.When,
 			map[bool]string{true: "away", false: "present"}[info.Away], info.AwayWhy)
@@ -138,6 +131,32 @@ func (s *statusLines) addLaptop(u user) {
 	}
 	for _, warning := range loaded.Warnings {
 		s.add("config", "%s", warning)
+	}
+}
+
+func (s *statusLines) addFleet(u user) {
+	hosts, _ := u.relay().Survey(u.ctx(), false)
+	connected := 0
+	for _, host := range hosts {
+		if host.Connected {
+			connected++
+		}
+	}
+	if len(hosts) > 0 {
+		s.add("hosts", "%d paired, %d connected", len(hosts), connected)
+	}
+	for _, host := range hosts {
+		if host.Notes != "" {
+			s.add("host", "%s: %s", host.Name, host.Notes)
+		}
+	}
+	if slices.ContainsFunc(hosts, func(host relay.Host) bool { return host.Outdated }) {
+		s.add("upgrade", `"peon hosts upgrade" brings the hosts up to this release`)
+	}
+	for _, pause := range u.scopedPauses() {
+		if pause.Session != "" || !slices.ContainsFunc(hosts, func(host relay.Host) bool { return host.Name == pause.Host }) {
+			s.add("paused", "%s%s", describeScope(pause), untilWords(pause.Pause))
+		}
 	}
 }
 

@@ -20,6 +20,14 @@ type Pause struct {
 // Active reports whether the pause holds at now.
 func (p Pause) Active(now time.Time) bool { return p.On && (p.Until.IsZero() || now.Before(p.Until)) }
 
+// Left is how long the pause still lasts. It is zero if it has no end, or is over.
+func (p Pause) Left(now time.Time) time.Duration {
+	if !p.Active(now) || p.Until.IsZero() {
+		return 0
+	}
+	return p.Until.Sub(now)
+}
+
 // PauseFile is peon-ping's marker. A timed pause writes its end inside.
 func (p Paths) PauseFile() string { return filepath.Join(p.Data, ".paused") }
 

@@ -14,9 +14,6 @@ import (
 	"peon/transport"
 )
 
-// AgentsCommand is the hidden command that prints Agents as JSON, for the laptop's doctor.
-const AgentsCommand = "check-agents"
-
 const hopUser = "user"
 
 // Agents returns what a host finds of its own agents.

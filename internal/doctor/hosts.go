@@ -1,8 +1,10 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"runtime"
 	"slices"
@@ -12,7 +14,8 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/event"
-	"peon/internal/version"
+	"peon/internal/health"
+	"peon/internal/ipc"
 	"peon/relay"
 	"peon/relay/provision"
 	"peon/transport"
@@ -27,7 +30,7 @@ const (
 // WalkHost is Walk for the one host of that name: its way to this relay, and its agents. With interactive, ssh may ask
 // its questions.
 func WalkHost(ctx context.Context, paths config.Paths, name string, interactive bool, report func(Finding)) (*Finding, error) {
-	hosts, err := relay.Client{Paths: paths}.Hosts(ctx)
+	hosts, err := relay.Client{Paths: paths}.Survey(ctx, true)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +47,7 @@ func WalkHost(ctx context.Context, paths config.Paths, name string, interactive 
 
 // checkHosts asks several hosts at once, and reports them in order.
 func (w *walk) checkHosts(ctx context.Context) {
-	hosts, _ := relay.Client{Paths: w.paths}.Hosts(ctx)
+	hosts, _ := relay.Client{Paths: w.paths}.Survey(ctx, true)
 	findings := make([][]Finding, len(hosts))
 	var checking errgroup.Group
 	checking.SetLimit(hostsAtOnce)
@@ -62,6 +65,9 @@ func (w *walk) checkHosts(ctx context.Context) {
 }
 
 func (w *walk) checkHost(ctx context.Context, host relay.Host, interactive bool) {
+	if host.Notes != "" {
+		w.note("host", "%s: %s", host.Name, host.Notes)
+	}
 	switch {
 	case host.Connected:
 		w.fine("host", "%s is connected (%s)", host.Name, host.Carrier)
@@ -71,9 +77,6 @@ func (w *walk) checkHost(ctx context.Context, host relay.Host, interactive bool)
 	default:
 		w.note("host", `%s is %s, so its agents were not checked; "peon doctor" there checks them, and its way here`, host.Name, host.State)
 		return
-	}
-	if version.Newer(version.Number, host.Release) {
-		w.note("host", `%s is outdated, at %s; "peon hosts upgrade" mends that`, host.Name, host.Release)
 	}
 	findings, err := w.askForAgents(ctx, host, interactive)
 	if err != nil {
@@ -90,18 +93,23 @@ func (w *walk) checkHost(ctx context.Context, host relay.Host, interactive bool)
 	}
 }
 
+// askForAgents logs in only if the host's forwarder has not linked, since a login may cost a touch of a security key.
 func (w *walk) askForAgents(ctx context.Context, host relay.Host, interactive bool) (findings []Finding, err error) {
-	roster, err := transport.LoadRoster(w.paths)
-	if err != nil {
-		return nil, err
+	tooOld := []Finding{{Verdict: Noted, Hop: "hooks", Detail: `the agents were not checked, since peon is too old at one end; "peon hosts upgrade" mends a host`}}
+	err = relay.Client{Paths: w.paths}.CheckAgents(ctx, host.Name, &findings)
+	if ipc.IsUnknownMethod(err) {
+		return tooOld, nil
+	} else if err != nil || findings != nil {
+		return findings, err
 	}
+	roster, err := transport.LoadRoster(w.paths)
 	route := roster.RouteTo(host.Name)
 	if route == nil {
-		return []Finding{{Verdict: Noted, Hop: "hooks", Detail: `the agents were not checked; "peon doctor" there does that`}}, nil
+		return nil, cmp.Or(err, errors.New("its link has ended"))
 	}
-	output, err := provision.Run(ctx, *route, interactive, AgentsCommand)
+	output, err := provision.Run(ctx, *route, interactive, health.AgentsCommand)
 	if err != nil && strings.Contains(err.Error(), "no such command") {
-		return []Finding{{Verdict: Noted, Hop: "hooks", Detail: `peon is too old to report on its agents; "peon hosts upgrade" mends that`}}, nil
+		return tooOld, nil
 	} else if err != nil {
 		return nil, err
 	}

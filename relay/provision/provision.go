@@ -233,7 +233,7 @@ func (j *Job) forgetUnpairedRoute(ctx context.Context, client relay.Client) {
 type Removal struct {
 	HadPhone bool
 	// SharedWith names the hosts that share its home. If there are any, its key is still good and peon is still on it.
-	SharedWith []string
+	SharedWith string
 	// Left is why the host itself could not be cleaned up, if it should have been.
 	Left error
 }
@@ -254,14 +254,14 @@ func (j *Job) Remove(ctx context.Context) (removal Removal, err error) {
 		return removal, fmt.Errorf(`there is no host called %q; "peon hosts list" shows them`, name)
 	}
 	if host != nil {
-		removal.HadPhone, removal.SharedWith = host.HadPhone, roster.Sharers(*host)
+		removal.HadPhone, removal.SharedWith = host.HadPhone, strings.Join(roster.Sharers(*host), ", ")
 	}
 	self, err := transport.LoadIdentity(j.Paths)
 	if err != nil {
 		return removal, err
 	}
 	err = transport.UpdateRoster(j.Paths, func(roster *transport.Roster) error {
-		if host != nil && removal.SharedWith == nil {
+		if host != nil && removal.SharedWith == "" {
 			roster.Revoke(host.Key) // first, while the tunnel can still tell it so
 		}
 		return nil
@@ -274,7 +274,7 @@ func (j *Job) Remove(ctx context.Context) (removal Removal, err error) {
 		roster.Remove(name)
 		return nil
 	})
-	if err = errors.Join(err, client.Refresh(ctx)); err != nil || route == nil || removal.SharedWith != nil {
+	if err = errors.Join(err, client.Refresh(ctx)); err != nil || route == nil || removal.SharedWith != "" {
 		return removal, err
 	}
 	output, left := Run(ctx, *route, j.Interactive, LeaveCommand, fmt.Sprint("--keep-binary=", route.KeepBinary), string(self.Fingerprint))

@@ -125,6 +125,7 @@ func (al *Alerts) survey(ctx context.Context, a Arrival) (s decide.Situation, pa
 		Now: al.Now(), Requested: a.Sounds != nil || a.Title != "",
 	}
 	s.Settings, s.Paused = al.Settings.Reload()
+	s.Paused = s.Paused || al.Hosts.Paused(a.Host.Name, a.Origin.SessionID(wait.KeyOfEvent(a.Event)), s.Now)
 	pack = al.Voice.ChoosePack(a.cue(), s.Settings)
 	s.HasFolder = al.Voice.HasFolder(pack, a.Event)
 	if needed := decide.Probes(s); needed != (decide.Desk{}) {

@@ -92,6 +92,13 @@ func (h *Hosts) Identify(origin Origin, caller Caller) (transport.Host, error) {
 	return host, err
 }
 
+// Paused reports whether the laptop has paused the named host by itself, or the session with that id.
+func (h *Hosts) Paused(name, sessionID string, now time.Time) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.roster.PauseOf(name, "", now).On || h.roster.PauseOf(name, sessionID, now).On
+}
+
 // Roster returns the roster in force. It must not be changed.
 func (h *Hosts) Roster() transport.Roster {
 	h.mu.Lock()

@@ -94,6 +94,7 @@ func (in *Inbox) Open() (open []OpenWait) {
 				if twins == nil {
 					twins = o.countProjects()
 				}
+				w.Paused = w.Paused || in.Hosts.Paused(in.hostName(o), o.ID.SessionID(key), in.Now())
 				open = append(open, OpenWait{
 					Wait: w, Place: Place{o.ID, key, s.Terminal}, Session: s.Session, Host: in.hostName(o), Tag: s.tag(twins),
 					Current: o.feed != nil && !o.untold[key] && time.Since(o.late) > lateMemory, LostFor: in.lostFor(o),
@@ -137,12 +138,12 @@ func (in *Inbox) Tag(id hosts.Origin, key string) string {
 	return ""
 }
 
-// Absences lists the hosts that are missed, except those that the person has dismissed.
+// Absences lists the hosts that are missed, except those that the person has dismissed or paused.
 func (in *Inbox) Absences() (absent []Absence) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	for id, o := range in.origins {
-		if o.feed != nil || o.AbsenceSeen || id.Key == in.Hosts.Own().Key {
+		if o.feed != nil || o.AbsenceSeen || id.Key == in.Hosts.Own().Key || in.Hosts.Paused(in.hostName(o), "", in.Now()) {
 			continue
 		}
 		absence := Absence{Origin: id, Host: in.hostName(o), LostFor: in.lostFor(o)}

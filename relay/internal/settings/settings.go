@@ -145,10 +145,12 @@ func (s *Source) For(host transport.Host) transport.Settings {
 	settings, pause := s.shared, s.pause
 	s.mu.Unlock()
 	now, phone := s.Now(), settings.Phone
-	settings.Paused, settings.Direct = pause.Active(now), phone.On() && !host.NoPhone
-	if settings.Paused && !pause.Until.IsZero() {
-		settings.PauseFor = max(pause.Until.Sub(now), time.Millisecond)
+	roster := s.Hosts.Roster()
+	if own := roster.PauseOf(host.Name, "", now); own.On && (!pause.Active(now) || own.Until.IsZero() || !pause.Until.IsZero() && own.Until.After(pause.Until)) {
+		pause = own
 	}
+	settings.Paused, settings.PauseFor, settings.PausedSessions = pause.Active(now), pause.Left(now), roster.PausedSessions(host.Name, now)
+	settings.Direct = phone.On() && !host.NoPhone
 	if !settings.Direct {
 		settings.Phone = config.Mobile{Enabled: phone.Enabled, Service: phone.Service, When: phone.When, Detail: phone.Detail}
 	}
