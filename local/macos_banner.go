@@ -8,10 +8,12 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/kballard/go-shellquote"
@@ -39,13 +41,12 @@ type macScreen struct {
 	clicks net.Listener
 	// notified holds the keys that may be in Notification Center, so that most withdrawals start no program.
 	notified recentKeys
+	// lastUnsure is the last banner that was posted with no way to know whether it showed.
+	lastUnsure string
 }
 
 func (s *macScreen) show(ctx context.Context, banner Banner, settings config.Settings) error {
-	if s.overlays.showOverlay(ctx, banner, settings, func(life context.Context, o overlay) *exec.Cmd {
-		return osascript(life, macOverlayScript, o)
-	}) {
-		_ = s.removeNotification(ctx, banner.Key) // the new banner is up, which is what was asked
+	if s.showOverlay(ctx, banner, settings) {
 		return nil
 	}
 	if installed("terminal-notifier") {
@@ -54,8 +55,52 @@ func (s *macScreen) show(ctx context.Context, banner Banner, settings config.Set
 			return nil
 		}
 	}
+	// osascript succeeds even when Notification Center hides its banner, so it counts only where that is known to show.
+	if scriptEditorMayNotify(ctx) {
+		return postAsScriptEditor(ctx, banner)
+	}
+	if settings.Style != "overlay" {
+		settings.Style = "overlay"
+		if s.showOverlay(ctx, banner, settings) {
+			return nil
+		}
+	}
+	// A failed banner is tried again, and one that does show must not come each time.
+	if text := banner.Key + banner.Title + banner.Body; text != s.lastUnsure || text == "" {
+		if err := postAsScriptEditor(ctx, banner); err != nil {
+			return err
+		}
+		s.lastUnsure = text
+	}
+	return errors.New("macOS may have hidden the banner; allow Script Editor under System Settings > Notifications, or install terminal-notifier")
+}
+
+func (s *macScreen) showOverlay(ctx context.Context, banner Banner, settings config.Settings) bool {
+	shown := s.overlays.showOverlay(ctx, banner, settings, func(life context.Context, o overlay) *exec.Cmd {
+		return osascript(life, macOverlayScript, o)
+	})
+	if shown {
+		_ = s.removeNotification(ctx, banner.Key) // the new banner is up, which is what was asked
+	}
+	return shown
+}
+
+func postAsScriptEditor(ctx context.Context, banner Banner) error {
 	_, err := output(osascript(ctx, macNotifyScript, map[string]string{"title": banner.Title, "body": banner.Body}))
 	return err
+}
+
+// scriptEditorMayNotify reads Notification Center's own record of the application that osascript posts as. The record is
+// not documented, so whatever is not understood counts as no.
+func scriptEditorMayNotify(ctx context.Context) bool {
+	const allowed, asBanners, asAlerts = 1 << 25, 1 << 3, 1 << 4
+	apps, _ := run(ctx, "defaults", "read", "com.apple.ncprefs", "apps")
+	_, entry, _ := strings.Cut(apps, `"com.apple.ScriptEditor2";`)
+	entry, _, _ = strings.Cut(entry, "}")
+	_, number, _ := strings.Cut(entry, "flags = ")
+	var flags uint64
+	_, _ = fmt.Sscanf(number, "%d", &flags)
+	return flags&allowed != 0 && flags&(asBanners|asAlerts) != 0
 }
 
 // notifierArguments starts each text with a backslash, which terminal-notifier drops. Without it, a text that begins

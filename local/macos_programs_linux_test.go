@@ -6,9 +6,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
+	"peon/internal/config"
 	"peon/internal/event"
 	"peon/internal/process"
 	"peon/internal/rig"
@@ -44,6 +46,38 @@ func TestSiriIsNoMeeting(t *testing.T) {
 		}}
 		if got, err := m.microphoneOpen(t.Context()); got != meeting || err != nil {
 			t.Errorf("%s: %v, %v", name, got, err)
+		}
+	}
+}
+
+func TestOnlyABannerThatMacOSShowsCountsAsShown(t *testing.T) {
+	settings := config.Defaults()
+	settings.Style = "standard"
+	for _, c := range []struct {
+		flags        int
+		overlay      string
+		calls, fault string
+	}{
+		{1<<25 | 1<<3, "echo shown", "posted posted", ""},
+		{1 << 3, "echo shown", "overlay overlay", ""},
+		{1 << 25, "echo shown", "overlay overlay", ""},
+		{0, "exit 1", "overlay posted overlay", "may have hidden"},
+	} {
+		dir := standIns(t, map[string]string{
+			"defaults":  fmt.Sprintf(`echo '({ "bundle-id" = "com.apple.ScriptEditor2"; flags = %d; }, { "bundle-id" = x; flags = 33554440; })'`, c.flags),
+			"osascript": `case $5 in *'"slot"'*) echo overlay >>"$0.log"; ` + c.overlay + `; exec sleep 600 ;; *) echo posted >>"$0.log" ;; esac`,
+		})
+		banners := bannersOn(aMac.screen(nil))
+		for range 2 {
+			if err := banners.Show(t.Context(), Banner{Key: "a", Title: "app"}, settings); c.fault != "" {
+				failsWith(t, err, c.fault)
+			} else {
+				rig.Check(t, err)
+			}
+		}
+		banners.Close()
+		if got := strings.Join(strings.Fields(rig.ReadFile(t, filepath.Join(dir, "osascript.log"))), " "); got != c.calls {
+			t.Errorf("with flags %#x: %s", c.flags, got)
 		}
 	}
 }
