@@ -43,7 +43,7 @@ func (c *courier) send(ctx context.Context, batch []*job) error {
 		return Passing(err)
 	}
 	var receipt string
-	err := c.request(ctx, mobile, func(ctx context.Context, s service) (err error) {
+	err := c.request(ctx, mobile, false, func(ctx context.Context, s service) (err error) {
 		messages = stillWanted(batch)
 		if len(messages) == 0 {
 			return context.Canceled
@@ -88,7 +88,7 @@ func (c *courier) clear(ctx context.Context, j *job) error {
 		if err := ledger.forbids(j.mobile, Low, time.Now()); err != nil {
 			return Passing(err)
 		}
-		if err := c.request(ctx, j.mobile, func(ctx context.Context, s service) error { return s.clear(ctx, receipt) }); err != nil {
+		if err := c.request(ctx, j.mobile, true, func(ctx context.Context, s service) error { return s.clear(ctx, receipt) }); err != nil {
 			return err
 		}
 	}
@@ -99,7 +99,7 @@ func (c *courier) clear(ctx context.Context, j *job) error {
 }
 
 // request makes attempts until one is final, and writes the outcome in the ledger.
-func (c *courier) request(ctx context.Context, mobile config.Mobile, attempt func(context.Context, service) error) error {
+func (c *courier) request(ctx context.Context, mobile config.Mobile, clearing bool, attempt func(context.Context, service) error) error {
 	for n := 1; ; n++ {
 		attemptCtx, cancel := context.WithTimeout(ctx, attemptDeadline)
 		err := attempt(attemptCtx, serviceFor(mobile, c.client))
@@ -118,7 +118,9 @@ func (c *courier) request(ctx context.Context, mobile config.Mobile, attempt fun
 			err = Passing(err)
 		}
 		c.record(mobile, func(l *Ledger) {
-			l.LastRefused, l.Refusal = time.Now(), err.Error()
+			if !clearing { // a push that stays on the phone says nothing about the next one
+				l.LastRefused, l.Refusal = time.Now(), err.Error()
+			}
 			if refused && r.status == http.StatusTooManyRequests {
 				l.backOff(r, time.Now())
 			}

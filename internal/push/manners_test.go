@@ -58,3 +58,12 @@ func TestTelegramsRefusalsNameTheirOwnCure(t *testing.T) {
 		}
 	}
 }
+
+func TestAnNtfyTooOldToClearIsNotBroken(t *testing.T) {
+	address, _ := standIn(t, func(url.Values) (int, string) { return 404, `{"code": 40401, "error": "page not found"}` })
+	sender, path := running(t)
+	failsWith(t, sender.Clear(t.Context(), config.Mobile{Service: "ntfy", Server: address, Topic: "topic"}, "s-1"), "404")
+	if ledger, err := ReadLedger(path); err != nil || ledger.Refusal != "" {
+		t.Errorf("%+v, %v", ledger, err)
+	}
+}
