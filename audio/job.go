@@ -3,6 +3,7 @@ package audio
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -11,7 +12,9 @@ const loadDeadline = 30 * time.Second
 // A Part is one sound or spoken line of a job.
 type Part struct {
 	// Load is called once the job's turn has come, while the parts before this one play.
-	Load   func(context.Context) (Clip, error)
+	Load func(context.Context) (Clip, error)
+	// Spare, if set, gives another sound and its name, to play if Load fails. That failure is still reported.
+	Spare  func(context.Context) (Clip, string, error)
 	Volume float64
 	// Normalize moves the clip toward a loudness that all packs share, before Volume applies.
 	Normalize bool
@@ -46,7 +49,7 @@ func (j Job) Play(ctx context.Context) error {
 		if part.err == nil {
 			part.err = play(ctx, part.clip, part.gain(), out)
 		}
-		heard, failures = heard || part.err == nil, append(failures, part.err)
+		heard, failures = heard || part.err == nil, append(failures, part.err, part.replaced)
 	}
 	return errors.Join(failures...)
 }
@@ -55,6 +58,24 @@ type loadedPart struct {
 	Part
 	clip Clip
 	err  error
+	// replaced is why clip is the spare one.
+	replaced error
+}
+
+func (p Part) load(ctx context.Context) loadedPart {
+	first, cancel := context.WithTimeout(ctx, loadDeadline)
+	defer cancel()
+	clip, err := p.Load(first)
+	if err == nil || p.Spare == nil || ctx.Err() != nil {
+		return loadedPart{Part: p, clip: clip, err: err}
+	}
+	second, cancel := context.WithTimeout(ctx, loadDeadline)
+	defer cancel()
+	clip, name, spareErr := p.Spare(second)
+	if spareErr != nil {
+		return loadedPart{Part: p, err: err}
+	}
+	return loadedPart{Part: p, clip: clip, replaced: fmt.Errorf("%s stood in for %w", name, err)}
 }
 
 // load stays one part ahead of its reader, so that speech is synthesised while the sound before it plays.
@@ -63,10 +84,7 @@ func (j Job) load(ctx context.Context) <-chan loadedPart {
 	go func() {
 		defer close(loaded)
 		for _, part := range j.Parts {
-			ctx, cancel := context.WithTimeout(ctx, loadDeadline)
-			clip, err := part.Load(ctx)
-			cancel()
-			loaded <- loadedPart{part, clip, err}
+			loaded <- part.load(ctx)
 		}
 	}()
 	return loaded

@@ -102,6 +102,7 @@ func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 	}
 
 	e := o.overrides.Apply(out.Event)
+	e.Wishes.NoBanner, e.Wishes.TerminalBanner = e.Wishes.NoBanner || report.TerminalBanner, report.TerminalBanner
 	if e.Opens {
 		opened := &out.Session.Waits[len(out.Session.Waits)-1]
 		opened.Entry, opened.Quiet = entry.Number, e.Quiet != ""

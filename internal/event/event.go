@@ -60,6 +60,8 @@ type Wishes struct {
 	MaxVolume   *float64 `json:"max_volume,omitempty"`
 	NoSound     bool     `json:"no_sound,omitempty"`
 	NoBanner    bool     `json:"no_banner,omitempty"`
+	// TerminalBanner says that the reason for NoBanner is a terminal that shows its own.
+	TerminalBanner bool `json:"terminal_banner,omitempty"`
 }
 
 // A Terminal holds clues to the window that a session runs in. Any of them may be missing.

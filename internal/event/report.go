@@ -16,6 +16,9 @@ type Report struct {
 	// Quiet is the adapter's reason that this must not alert. The session's state still moves on.
 	Quiet string `json:"quiet,omitempty"`
 
+	// TerminalBanner says that the agent's terminal shows a banner of its own, as cmux does.
+	TerminalBanner bool `json:"terminal_banner,omitempty"`
+
 	// Borrowed says that the agent ran a hook registered for another, so its own hook may report the same thing.
 	Borrowed bool `json:"borrowed,omitempty"`
 

@@ -65,7 +65,7 @@ func (f *File) Write(line []byte) (int, error) {
 	path := filepath.Join(f.dir, "peon-"+day+".log")
 	_ = os.Mkdir(f.dir, 0o700)
 	if info, err := os.Stat(path); err == nil && info.Size() > maxFileSize {
-		_ = os.Rename(path, filepath.Join(f.dir, "peon-"+day+".1.log"))
+		_ = disk.Rename(path, filepath.Join(f.dir, "peon-"+day+".1.log"))
 	}
 	if file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, disk.Private); err == nil {
 		_, _ = file.Write(line)

@@ -77,9 +77,7 @@ func applyEnvironment(env map[string]string, r *event.Report) {
 	if r.Agent == "codex" {
 		r.Rollout, r.Transcript = r.Transcript, codexIndex(r.Transcript, env)
 	}
-	if env["CMUX_CLAUDE_HOOK_CMUX_BIN"] != "" {
-		r.Quiet = "cmux shows its own alerts"
-	}
+	r.TerminalBanner = env["CMUX_CLAUDE_HOOK_CMUX_BIN"] != ""
 	r.Quiet = cmp.Or(Disabled(func(name string) string { return env[name] }), r.Quiet)
 }
 

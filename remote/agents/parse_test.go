@@ -251,7 +251,7 @@ func TestSwitchesInTheEnvironment(t *testing.T) {
 		"PEON_DISABLE=0":                                       "",
 		"CLAUDE_NOTIFIER_DISABLE=yes":                          "CLAUDE_NOTIFIER_DISABLE is set",
 		"CLAUDE_NOTIFIER_DISABLE=False":                        "",
-		"CMUX_CLAUDE_HOOK_CMUX_BIN=cmux":                       "cmux shows its own alerts",
+		"CMUX_CLAUDE_HOOK_CMUX_BIN=cmux":                       "",
 		"CLAUDE_CODE_ENTRYPOINT=sdk-cli":                       "headless run",
 		"CLAUDE_CODE_ENTRYPOINT=sdk-cli PEON_ALLOW_HEADLESS=1": "",
 	} {

@@ -75,7 +75,7 @@ func (b *standingBanners) save() {
 	}
 	data, _ := disk.Encode(receipts)
 	if err := os.WriteFile(b.file+".new", data, disk.Private); err == nil {
-		_ = os.Rename(b.file+".new", b.file)
+		_ = disk.Rename(b.file+".new", b.file)
 	}
 }
 

@@ -119,6 +119,7 @@ func withholdsBanner(s Situation) string {
 	e, c, desk := s.Event, s.Settings, s.Desk
 	return firstReason(
 		rule{!c.DesktopNotifications, "banners are off (desktop_notifications is false)"},
+		rule{e.Wishes.TerminalBanner, "cmux shows its own banner"},
 		rule{e.Wishes.NoBanner, "banners are off in the project's config"},
 		rule{!c.Events.For(e).Shows(), "the event's level has no banner"},
 		rule{c.FocusDetect && desk.DoNotDisturb && c.FocusDetectMode != "sound", inDoNotDisturb},

@@ -20,6 +20,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"peon/audio/packs"
 	"peon/internal/config"
 	"peon/internal/disk"
 	"peon/internal/event"
@@ -157,6 +158,14 @@ func (s *Server) play(r *http.Request) (status int, text string) {
 	}
 }
 
+// packLists reports whether a pack plays that file itself, as it does one that a dotfile manager has linked in.
+func (s *Server) packLists(name, file string) bool {
+	pack, err := s.Voice.Library.Open(name)
+	return err == nil && slices.ContainsFunc(pack.All(), func(sound packs.Sound) bool {
+		return !sound.Missing && (sound.File == file || "sounds/"+sound.File == file)
+	})
+}
+
 // findFile gives a the sound at a path inside the data folder. A pack's sound brings its category, and so its switch.
 func (s *Server) findFile(a *alerts.Arrival, file string) (status int, text string) {
 	playable := []string{".wav", ".mp3", ".ogg", ".flac", ".aac", ".m4a", ".opus"}
@@ -173,7 +182,8 @@ func (s *Server) findFile(a *alerts.Arrival, file string) (status int, text stri
 	if info, statErr := os.Stat(resolved); err != nil || statErr != nil || !info.Mode().IsRegular() {
 		return http.StatusNotFound, "no such sound"
 	}
-	if relative, err := filepath.Rel(disk.Resolve(root), resolved); err != nil || !filepath.IsLocal(relative) {
+	relative, err := filepath.Rel(disk.Resolve(root), resolved)
+	if (err != nil || !filepath.IsLocal(relative)) && !s.packLists(packName, inside) {
 		return http.StatusForbidden, "not a sound inside peon's folder"
 	}
 	found := s.Voice.FromFile(packName, resolved)

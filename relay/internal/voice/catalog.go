@@ -1,13 +1,9 @@
 package voice
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
-	"peon/audio/packs"
-	"peon/internal/config"
 	"peon/internal/event"
 	"peon/transport"
 )
@@ -44,23 +40,4 @@ func (v *Voice) Catalog(query transport.CatalogQuery, all []string) (transport.C
 		}
 	}
 	return page, nil
-}
-
-// Check makes sure that the default pack opens, and that its most needed sounds decode.
-func (v *Voice) Check(ctx context.Context, settings *config.Settings) (name string, err error) {
-	name = settings.DefaultPack
-	pack, err := v.Library.Open(name)
-	if errors.Is(err, packs.ErrNotInstalled) && name == config.Defaults().DefaultPack {
-		return packs.Builtin, nil
-	} else if err != nil {
-		return name, err
-	}
-	for _, category := range []event.Category{event.TaskComplete, event.InputRequired} {
-		for _, s := range pack.Sounds(category, "") {
-			if _, err := v.FromPack(name, s).Load(ctx); err != nil && !s.Missing {
-				return name, fmt.Errorf("pack %s: %w", name, err)
-			}
-		}
-	}
-	return name, nil
 }

@@ -3,6 +3,7 @@ package voice
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"slices"
@@ -41,7 +42,11 @@ func (v *Voice) Plan(cue Cue, pack string, settings *config.Settings) Plan {
 	}
 	var line string
 	for _, s := range sounds {
-		p.Parts = append(p.Parts, audio.Part{Load: s.Load, Gap: s.Gap, Volume: decide.Volume(*settings, e), Normalize: settings.NormalizeLoudness})
+		part := audio.Part{Load: s.Load, Gap: s.Gap, Volume: decide.Volume(*settings, e), Normalize: settings.NormalizeLoudness}
+		if cue.Sounds == nil { // a caller that names a sound wants that one or none
+			part.Spare = func(ctx context.Context) (audio.Clip, string, error) { return v.loadSpare(ctx, s, pack, e, settings) }
+		}
+		p.Parts = append(p.Parts, part)
 		p.Files, p.Pack, p.Icon, line = event.Join(", ", p.Files, s.File), s.Pack, s.Icon, sounds[0].Speech
 	}
 	if settings.Speech.Enabled && e.Category != "" && cue.InSession {
@@ -94,11 +99,37 @@ func (v *Voice) pickSound(pack string, e event.Event, settings *config.Settings)
 	}
 	all := v.soundsOf(pack, e)
 	s, ok := packs.Pick(all, settings.DisabledSounds[pack][string(e.Category)], v.lastPlayed[e.Category], rand.IntN)
+	if !ok && len(v.enabledSounds(pack, e, settings)) > 0 { // the manifest has some, but their files are missing
+		pack = packs.Builtin
+		s, ok = packs.Pick(v.soundsOf(pack, e), nil, "", rand.IntN)
+	}
 	if !ok {
 		return Sound{}, "pack " + pack + " " + ReasonNoSound + " for " + cmp.Or(string(e.Category), e.Name)
 	}
 	v.lastPlayed[e.Category] = s.File
 	return v.FromPack(pack, s), ""
+}
+
+// enabledSounds returns the pack's sounds for an event that the user has not switched off, with any that are missing.
+func (v *Voice) enabledSounds(pack string, e event.Event, settings *config.Settings) []packs.Sound {
+	disabled := settings.DisabledSounds[pack][string(e.Category)]
+	return slices.DeleteFunc(slices.Clone(v.soundsOf(pack, e)), func(s packs.Sound) bool { return slices.ContainsFunc(disabled, s.Is) })
+}
+
+// loadSpare finds what to play in place of a sound that cannot be: another of the pack's, or else a built-in one.
+func (v *Voice) loadSpare(ctx context.Context, failed Sound, pack string, e event.Event, settings *config.Settings) (audio.Clip, string, error) {
+	for _, name := range []string{pack, packs.Builtin} {
+		sounds := v.enabledSounds(name, e, settings)
+		for _, i := range rand.Perm(len(sounds)) {
+			if name == failed.Pack && sounds[i].File == failed.File {
+				continue
+			}
+			if clip, err := v.FromPack(name, sounds[i]).Load(ctx); err == nil {
+				return clip, name + "/" + sounds[i].Stem(), nil
+			}
+		}
+	}
+	return audio.Clip{}, "", errors.New("no other sound can be played")
 }
 
 func folderInterval() time.Duration {
