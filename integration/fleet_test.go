@@ -47,6 +47,15 @@ func TestTheLaptopsDoctorChecksEachHostsAgents(t *testing.T) {
 	laptop.refuses([]string{"doctor", "db"}, `no host called "db"`)
 }
 
+func TestDoctorLogsInToAHostWhoseForwarderCannotStart(t *testing.T) {
+	t.Parallel()
+	laptop := quietLaptop(t)
+	web := laptop.addByCommand("web")
+	kill(t, web.forwarderPID())
+	rig.WriteFile(t, web.paths().OnThisMachine("outbox.jsonl"), `{"format":2,"data":"anything"}`+"\n")
+	laptop.refuses([]string{"doctor", "web"}, "on web, Claude Code is registered", "The first broken hop is forwarder: on web,")
+}
+
 func TestDoctorNamesAContainerThatWasAddedAsTheWrongUser(t *testing.T) {
 	t.Parallel()
 	podman := rig.StartPodman(t)

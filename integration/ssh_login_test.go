@@ -106,6 +106,7 @@ func TestATunnelThatKeepsDroppingStaysUnderAFirewallsLimit(t *testing.T) {
 // An askingAgent holds a key, and puts each use of it to a person who, once absent, lets the question lapse.
 type askingAgent struct {
 	agent.Agent
+	lapse  time.Duration
 	absent atomic.Bool
 	asked  atomic.Int32
 }
@@ -113,7 +114,7 @@ type askingAgent struct {
 func (a *askingAgent) Sign(key ssh.PublicKey, data []byte) (*ssh.Signature, error) {
 	a.asked.Add(1)
 	if a.absent.Load() {
-		time.Sleep(time.Second)
+		time.Sleep(a.lapse)
 		return nil, os.ErrDeadlineExceeded
 	}
 	return a.Agent.Sign(key, data)
@@ -121,11 +122,28 @@ func (a *askingAgent) Sign(key ssh.PublicKey, data []byte) (*ssh.Signature, erro
 
 func TestAnAgentThatAsksItsPersonIsAskedTwiceAndNotPestered(t *testing.T) {
 	t.Parallel()
+	for name, c := range map[string]struct {
+		lapse        time.Duration
+		client, want string
+	}{
+		"turned down":                  {time.Second, "", "the SSH agent was asked"},
+		"never answered":               {time.Hour, "", "the SSH agent was asked"},
+		"turned down, with system ssh": {time.Second, "KnownHostsCommand /bin/true", "agent refused operation"},
+		"never answered, with that":    {time.Hour, "KnownHostsCommand /bin/true", "the login had not finished"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			checkAskingAgent(t, c.lapse, c.client, c.want)
+		})
+	}
+}
+
+func checkAskingAgent(t *testing.T, lapse time.Duration, clientLine, want string) {
 	laptop := newLaptop(t)
 	host, sshd := sshHost(t)
 	key, err := ssh.ParseRawPrivateKey([]byte(rig.ReadFile(t, sshd.Path("id"))))
 	rig.Check(t, err)
-	keys := &askingAgent{Agent: agent.NewKeyring()}
+	keys := &askingAgent{Agent: agent.NewKeyring(), lapse: lapse}
 	rig.Check(t, keys.Add(agent.AddedKey{PrivateKey: key}))
 	listener, err := net.Listen("unix", sshd.Path("agent"))
 	rig.Check(t, err)
@@ -135,14 +153,15 @@ func TestAnAgentThatAsksItsPersonIsAskedTwiceAndNotPestered(t *testing.T) {
 			go func() { _ = agent.ServeAgent(keys, conn) }()
 		}
 	}()
-	rig.WriteFile(t, sshd.Config, sshd.HostBlock("devbox", "IdentityAgent "+sshd.Path("agent"), "IdentityFile "+sshd.Path("id.pub")))
+	rig.WriteFile(t, sshd.Config, sshd.HostBlock("devbox", clientLine, "IdentityAgent "+sshd.Path("agent"), "IdentityFile "+sshd.Path("id.pub")))
 	rig.Check(t, os.Remove(sshd.Path("id")))
 	laptop.addOverSSH(host, sshd.Config)
 	equal(t, "questions", keys.asked.Load(), 2)
 
 	keys.absent.Store(true)
 	sshd.DropLogins()
-	laptop.awaitHostState("the SSH agent was asked")
+	rig.Eventually(t, "the third question", func() bool { return keys.asked.Load() == 3 })
+	laptop.awaitHostState(want)
 	host.refuses([]string{"test"}, "did not get through") // which takes ten seconds
 	equal(t, "questions", keys.asked.Load(), 3)
 }

@@ -23,7 +23,7 @@ func (u user) reportResumed(what string, scope transport.ScopedPause) {
 		u.say("peon: resumed%s", what)
 		return
 	}
-	u.say("peon: not everything is heard yet:")
+	u.say("peon: some alerts may still be silenced:")
 	for _, silence := range left {
 		u.say("  %s", event.Line(silence, event.MaxPath))
 	}

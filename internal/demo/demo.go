@@ -120,7 +120,7 @@ func (d *demo) play(ctx context.Context, port int) error {
 		}
 		d.say("\nWhat would have played is in %s", file.Name())
 	}
-	d.say("\nTo use it for real: \"go install .\", then \"peon install\" here and \"peon hosts add HOST\" for each host.")
+	d.say("\nTo use it for real: \"go run ./deploy/install\", then \"peon install\" here and \"peon hosts add HOST\" for each host.")
 	return nil
 }
 

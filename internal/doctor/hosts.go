@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime"
@@ -14,7 +13,6 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/event"
-	"peon/internal/health"
 	"peon/internal/ipc"
 	"peon/relay"
 	"peon/relay/provision"
@@ -93,26 +91,42 @@ func (w *walk) checkHost(ctx context.Context, host relay.Host, interactive bool)
 	}
 }
 
-// askForAgents logs in only if the host's forwarder has not linked, since a login may cost a touch of a security key.
+// askForAgents logs in only if the host cannot answer over a link, since a login may cost a touch of a security key.
 func (w *walk) askForAgents(ctx context.Context, host relay.Host, interactive bool) (findings []Finding, err error) {
-	tooOld := []Finding{{Verdict: Noted, Hop: "hooks", Detail: `the agents were not checked, since peon is too old at one end; "peon hosts upgrade" mends a host`}}
 	err = relay.Client{Paths: w.paths}.CheckAgents(ctx, host.Name, &findings)
-	if ipc.IsUnknownMethod(err) {
-		return tooOld, nil
-	} else if err != nil || findings != nil {
+	tooOld := ipc.IsUnknownMethod(err)
+	if !tooOld && (err != nil || findings != nil) {
 		return findings, err
 	}
 	roster, err := transport.LoadRoster(w.paths)
 	route := roster.RouteTo(host.Name)
-	if route == nil {
+	if route == nil && tooOld {
+		return []Finding{{Verdict: Noted, Hop: "hooks", Detail: `the agents were not checked, since peon is too old at one end; run "peon doctor" there`}}, nil
+	} else if route == nil {
 		return nil, cmp.Or(err, errors.New("its link has ended"))
 	}
-	output, err := provision.Run(ctx, *route, interactive, health.AgentsCommand)
-	if err != nil && strings.Contains(err.Error(), "no such command") {
-		return tooOld, nil
-	} else if err != nil {
+	output, err := provision.Run(ctx, *route, interactive, "doctor")
+	findings = hostsOwnFindings(output)
+	if findings == nil {
 		return nil, err
 	}
-	err = json.Unmarshal([]byte(output), &findings)
-	return findings, err
+	return findings, nil
+}
+
+// hostsOwnFindings reads what "peon doctor" of any release printed on a host, less what it said of the laptop.
+func hostsOwnFindings(printed string) (findings []Finding) {
+	for line := range strings.Lines(printed) {
+		words := strings.Fields(line)
+		if len(words) < 3 {
+			continue
+		}
+		f := Finding{Verdict: Verdict(words[0]), Hop: words[1], Detail: strings.Join(words[2:], " ")}
+		if f.Verdict == Broken {
+			f.Remedy = `"peon doctor" says how`
+		}
+		if f.Hop == "hooks" || f.Hop == "forwarder" && f.Verdict == Broken {
+			findings = append(findings, f)
+		}
+	}
+	return findings
 }
