@@ -1,19 +1,27 @@
 package audio
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 )
 
 const loadDeadline = 30 * time.Second
 
+// A StandIn is the result of a job that was heard in full, but with a spare sound in place of one of its own.
+type StandIn struct {
+	Name  string // the spare's
+	Cause error
+}
+
+func (s *StandIn) Error() string { return s.Name + " stood in for " + s.Cause.Error() }
+
 // A Part is one sound or spoken line of a job.
 type Part struct {
 	// Load is called once the job's turn has come, while the parts before this one play.
 	Load func(context.Context) (Clip, error)
-	// Spare, if set, gives another sound and its name, to play if Load fails. That failure is still reported.
+	// Spare, if set, gives another sound and its name, to play if Load fails.
 	Spare  func(context.Context) (Clip, string, error)
 	Volume float64
 	// Normalize moves the clip toward a loudness that all packs share, before Volume applies.
@@ -39,7 +47,7 @@ func (j Job) end(err error) {
 
 // Play plays the job at once, outside any queue. It returns the result and does not call Done.
 func (j Job) Play(ctx context.Context) error {
-	var failures []error
+	var failures, replacements []error
 	heard := false
 	for part := range j.load(ctx) {
 		out := j.Output
@@ -49,9 +57,10 @@ func (j Job) Play(ctx context.Context) error {
 		if part.err == nil {
 			part.err = play(ctx, part.clip, part.gain(), out)
 		}
-		heard, failures = heard || part.err == nil, append(failures, part.err, part.replaced)
+		heard, failures = heard || part.err == nil, append(failures, part.err)
+		replacements = append(replacements, part.replaced)
 	}
-	return errors.Join(failures...)
+	return cmp.Or(errors.Join(failures...), errors.Join(replacements...))
 }
 
 type loadedPart struct {
@@ -75,7 +84,7 @@ func (p Part) load(ctx context.Context) loadedPart {
 	if spareErr != nil {
 		return loadedPart{Part: p, err: err}
 	}
-	return loadedPart{Part: p, clip: clip, replaced: fmt.Errorf("%s stood in for %w", name, err)}
+	return loadedPart{Part: p, clip: clip, replaced: &StandIn{name, err}}
 }
 
 // load stays one part ahead of its reader, so that speech is synthesised while the sound before it plays.

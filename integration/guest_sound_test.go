@@ -3,7 +3,6 @@
 package integration
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -44,21 +43,28 @@ func TestASoundThatCannotBePlayedGivesWayToAnother(t *testing.T) {
 	}
 	standsIn := func(spare string) {
 		t.Helper()
-		m.awaitRow("of "+spare, func(row history.Row) bool { return strings.Contains(fmt.Sprint(row.Errors), spare) })
+		m.awaitRow("of "+spare, func(row history.Row) bool {
+			return strings.HasPrefix(row.Sound, spare) && strings.Contains(row.Reason, "stood in for") && len(row.Errors) == 0
+		})
 	}
 	rig.WriteFile(t, files[0], "<html>Not Found</html>")
 	heard("first") // no sound plays twice running, so one of the two picks the bad file
 	heard("second")
-	standsIn("alpha/task.complete_2 stood in for")
+	standsIn("sounds/task.complete_2.wav")
 
 	rig.WriteFile(t, files[1], "")
 	heard("both bad")
 	standsIn("builtin/")
 
+	rig.WriteFile(t, m.soundFiles("alpha", "input.required")[0], "")
+	m.send(permission("asks", "make"), "claude")
+	m.send(permission("asks too", "make"), "claude")
+	standsIn("sounds/input.required_2.wav") // with an error, a request would ring again and again
+
 	for _, file := range files {
 		rig.Check(t, os.Remove(file))
 	}
-	heard("both missing")
+	m.send(payload("Stop", "both missing"), "claude")
 	equal(t, "the pack", m.awaitSession("both missing").Pack, "builtin")
 
 	m.configure(`{"default_pack": "alpha", "disabled_sounds": {"alpha": {"task.complete": ["task.complete_1.wav", "task.complete_2.wav"]}}}`)

@@ -216,9 +216,12 @@ func (al *Alerts) carryOut(a Arrival, p plan, settings *config.Settings) {
 // play queues a sound. done is given what went wrong, if anything did, and whether the relay lived to see it out.
 func (al *Alerts) play(id string, category event.Category, parts []audio.Part, settings *config.Settings, done func(history.Amendment, bool)) {
 	al.Desk.Play(id, audio.Job{Parts: parts, Urgency: category.Urgency(), Output: desk.Output(*settings), Done: func(err error) {
-		switch {
+		switch spare, stoodIn := errors.AsType[*audio.StandIn](err); {
 		case errors.Is(err, audio.ErrStopped) || errors.Is(err, context.Canceled):
 			done(history.Amendment{Error: "sound: the relay stopped"}, false)
+		case stoodIn:
+			al.Record.Output(problems.Sound, nil)
+			done(history.Amendment{Sound: spare.Name, Reason: event.Line(err.Error(), event.MaxText)}, true)
 		case errors.Is(err, audio.ErrMerged):
 			done(history.Amendment{Reason: voice.ReasonMerged}, true)
 		default:

@@ -124,8 +124,11 @@ func (v *Voice) loadSpare(ctx context.Context, failed Sound, pack string, e even
 			if name == failed.Pack && sounds[i].File == failed.File {
 				continue
 			}
-			if clip, err := v.FromPack(name, sounds[i]).Load(ctx); err == nil {
-				return clip, name + "/" + sounds[i].Stem(), nil
+			clip, err := v.FromPack(name, sounds[i]).Load(ctx)
+			if err == nil && name == failed.Pack {
+				return clip, sounds[i].File, nil
+			} else if err == nil {
+				return clip, name + "/" + sounds[i].File, nil
 			}
 		}
 	}
