@@ -13,7 +13,7 @@ install:
 	go run ./deploy/install
 
 test: lint cross
-	go test -race -timeout 60m ./...
+	PEON_TEST_RACE=1 go test -race -timeout 60m ./...
 
 prepare:
 	@sh tools/prepare.sh

@@ -81,12 +81,7 @@ func TestASessionHasOneBannerUntilItIsAnswered(t *testing.T) {
 	laptop.addChimes("chimes")
 	laptop.configure(`{"default_pack": "chimes"}`)
 	host := laptop.newHost("devbox")
-	onScreen := func(want ...string) {
-		t.Helper()
-		rig.Eventually(t, fmt.Sprintf("the banners %q", want), func() bool {
-			return slices.EqualFunc(desktop.OnScreen(), want, func(b rig.Banner, text string) bool { return strings.Contains(b.Title+b.Body, text) })
-		})
-	}
+	onScreen := func(want ...string) { awaitBanners(t, desktop, want...) }
 
 	host.send(permission("a", "make one"))
 	host.send(permission("b", "make two"))

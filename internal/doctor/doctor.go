@@ -103,6 +103,7 @@ func (w *walk) checkForwarder(ctx context.Context) bool {
 		return false
 	}
 	w.fine("forwarder", "running (pid %d); %d waiting, %d dropped", status.PID, status.Waiting, status.Dropped)
+	w.noteUnsure(status)
 	return true
 }
 
