@@ -144,13 +144,29 @@ func TestMCPRefusesWhatItLacksAndCarriesOn(t *testing.T) {
 	rig.Contains(t, client.read("peon-ping://pack/builtin"), "builtin/done")
 }
 
-func TestMCPEndsWithItsInputAndSaysWhatItCannotRead(t *testing.T) {
+func TestMCPAnswersAMalformedLineWithAnErrorAndGoesOn(t *testing.T) {
 	t.Parallel()
-	for input, wantCode := range map[string]int{"": 0, "hello\n": 1, `"` + strings.Repeat("x", 1<<20) + "\"\n": 1} {
-		cmd := newMachine(t).command("mcp")
-		cmd.Stdin = strings.NewReader(input)
-		r := execute(t, cmd)
-		equal(t, "exit code", r.code, wantCode)
-		equal(t, "advice", strings.Contains(r.stderr, "one JSON-RPC message of up to 1 MiB a line"), wantCode != 0)
+	cmd := newMachine(t).command("mcp")
+	input, err := cmd.StdinPipe()
+	rig.Check(t, err)
+	server := rig.StartCommand(t, cmd)
+	say := func(line, want string) {
+		before := len(server.Output())
+		_, err := fmt.Fprintln(input, line)
+		rig.Check(t, err)
+		rig.Eventually(t, "a reply", func() bool { return strings.HasSuffix(server.Output()[before:], "\n") })
+		rig.Contains(t, server.Output()[before:], want)
 	}
+	const ping, unreadable, invalid = `{"jsonrpc":"2.0","id":7,"method":"ping"}`, `"id":null,"error":{"code":-32700`, `"id":null,"error":{"code":-32600`
+	say(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"test"}}}`, "peon-ping")
+	for line, want := range map[string]string{
+		"hello": unreadable, `{"jsonrpc":"2.0","id":`: unreadable, "\xff\x00": unreadable, ping + " more": unreadable,
+		`"` + strings.Repeat("x", 3<<20) + `"`: "1 MiB", "5": invalid, "{}": invalid, "[]": invalid, `{"jsonrpc":"1.0","id":2,"method":"ping"}`: invalid,
+		"\n " + ping + " \r": `"id":7,"result"`,
+	} {
+		say(line, want)
+		say(ping, `"id":7,"result"`)
+	}
+	rig.Check(t, input.Close())
+	rig.Check(t, server.Wait())
 }

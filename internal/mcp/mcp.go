@@ -3,7 +3,6 @@ package mcp
 
 import (
 	"context"
-	"fmt"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -22,7 +21,6 @@ const (
 	catalogURI = "peon-ping://catalog"
 	packURI    = "peon-ping://pack/"
 	plainText  = "text/plain"
-	maxMessage = 1 << 20
 )
 
 // Serve answers until standard input ends.
@@ -35,8 +33,8 @@ func (s Server) Serve(ctx context.Context) error {
 	server.AddResourceTemplate(&sdk.ResourceTemplate{
 		URITemplate: packURI + "{name}", Name: "pack", MIMEType: plainText, Description: "One pack's sounds, by category",
 	}, s.readResource)
-	if err := server.Run(ctx, &sdk.StdioTransport{MaxLineLength: maxMessage}); err != nil && ctx.Err() == nil {
-		return fmt.Errorf("%w; an MCP client starts this command, and sends one JSON-RPC message of up to 1 MiB a line", err)
+	if err := server.Run(ctx, stdio{}); ctx.Err() == nil {
+		return err
 	}
 	return nil
 }
