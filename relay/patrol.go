@@ -2,15 +2,18 @@ package relay
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
 
+	"peon/internal/config"
 	"peon/internal/disk"
 	"peon/internal/process"
 	"peon/relay/internal/problems"
+	"peon/transport"
 )
 
 // patrolInterval is how often the relay looks for what no watch reports, such as a new bridge or a freed port.
@@ -50,8 +53,8 @@ func (d *daemon) patrol(ctx context.Context, machine string) error {
 			if !disk.Exists(d.Paths.Stored("relay.lock")) {
 				return nil // its home was deleted
 			}
-			if d.Paths.OnThisMachine() != machine {
-				return errRenamed
+			if err := d.checkOwnFiles(machine); err != nil {
+				return err
 			}
 			watch()
 			d.Refresh()
@@ -67,6 +70,26 @@ func (d *daemon) patrol(ctx context.Context, machine string) error {
 	}
 }
 
+// checkOwnFiles mends those that it can, and returns errRestart for the others.
+func (d *daemon) checkOwnFiles(machine string) error {
+	if d.Paths.OnThisMachine() != machine {
+		return fmt.Errorf("the machine was renamed; %w", errRestart)
+	}
+	if !disk.Exists(d.Paths.OnThisMachine("forwarder.lock")) {
+		return fmt.Errorf("this machine's files were deleted; %w", errRestart)
+	}
+	if d.keyless {
+		if _, err := transport.LoadIdentity(d.Paths); err == nil {
+			return fmt.Errorf("the key has been mended; %w", errRestart)
+		}
+	}
+	role, err := config.LoadRole(d.Paths)
+	if d.roleUnsaved || err == nil && role.Listen == (config.Listen{}) && d.launch.Listen != role.Listen {
+		_ = d.storeRole() // status has the error
+	}
+	return nil
+}
+
 // A task is something that runs for as long as the settings call for it, such as a tunnel or a listener.
 type task struct {
 	stop context.CancelFunc
@@ -77,8 +100,16 @@ type task struct {
 func (d *daemon) runWantedTasks(ctx context.Context) {
 	d.tasksLock.Lock()
 	defer d.tasksLock.Unlock()
-	if ctx.Err() != nil {
+	if ctx.Err() != nil || d.keyless {
 		return
+	}
+	for name, t := range d.tasks {
+		select {
+		case <-t.over:
+			t.stop()
+			delete(d.tasks, name)
+		default:
+		}
 	}
 	if d.port == nil {
 		port, err := listen(d.launch.Listen)
@@ -95,12 +126,6 @@ func (d *daemon) runWantedTasks(ctx context.Context) {
 	for name, t := range d.tasks {
 		if wanted[name] == nil {
 			t.stop()
-		}
-		select {
-		case <-t.over:
-			t.stop()
-			delete(d.tasks, name)
-		default:
 		}
 	}
 	for name, run := range wanted {

@@ -16,6 +16,7 @@ import (
 
 	"peon/audio/packs"
 	"peon/internal/config"
+	"peon/internal/disk"
 	"peon/internal/push"
 	"peon/relay/history"
 	"peon/relay/internal/alerts"
@@ -46,12 +47,16 @@ type Options struct {
 	Now func() time.Time
 	// OnSettings, if set, is told of the settings at the start and whenever they change.
 	OnSettings func(config.Settings)
+
+	// woken says that nobody is there to read an error, so it plays for this machine even with a damaged key.
+	woken bool
 }
 
 // A Relay puts the parts together, and has no listener. Serve adds those.
 type Relay struct {
 	Options
 	identity *transport.Identity
+	keyless  bool // identity is a temporary one, so no host may meet it
 	life     context.Context
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
@@ -92,11 +97,15 @@ func Start(options Options) (*Relay, error) {
 func (r *Relay) assemble() (err error) {
 	paths, now, waitsChanged, library := r.Paths, r.Now, changes.NewFeed(), packs.NewLibrary(r.Paths.Packs())
 	r.identity, err = transport.LoadIdentity(paths)
+	r.keyless = r.woken && errors.Is(err, disk.ErrDamaged)
+	if r.keyless {
+		r.identity, err = transport.TemporaryIdentity()
+	}
 	if err != nil {
 		return err
 	}
 	r.hosts, err = hosts.Load(paths, r.identity.Fingerprint)
-	if err != nil {
+	if err != nil && !errors.Is(err, disk.ErrDamaged) { // this machine can still be heard
 		return err
 	}
 	r.inbox = &inbox.Inbox{Paths: paths, Now: now, Hosts: r.hosts, Changed: r.changes, WaitsChanged: waitsChanged}

@@ -3,20 +3,24 @@ package relay
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 
 	"peon/audio"
 	"peon/internal/config"
+	"peon/internal/disk"
 	"peon/internal/ipc"
 	"peon/internal/logs"
 	"peon/internal/process"
 	"peon/internal/push"
 	"peon/local"
 	"peon/relay/internal/legacy"
+	"peon/relay/internal/problems"
 	"peon/remote"
 )
 
@@ -43,6 +47,8 @@ type daemon struct {
 	legacy  *legacy.Server
 	serving sync.WaitGroup
 	quit    context.CancelFunc
+	// roleUnsaved says that the disk was full when it started.
+	roleUnsaved bool
 
 	tasksLock sync.Mutex
 	port      net.Listener
@@ -53,14 +59,14 @@ type daemon struct {
 // Serve runs the relay, with this machine's forwarder inside it, until ctx ends or it is told to stop.
 func Serve(ctx context.Context, launch Launch) error {
 	for {
-		if err := serveOnce(ctx, launch); !errors.Is(err, errRenamed) {
+		if err := serveOnce(ctx, launch); !errors.Is(err, errRestart) {
 			return err
 		}
 	}
 }
 
-// errRenamed ends a relay whose sockets have moved, because its machine has a new name.
-var errRenamed = errors.New("the machine was renamed")
+// errRestart ends a relay whose files have changed under it, so that it starts again with them.
+var errRestart = errors.New("starting again")
 
 func serveOnce(ctx context.Context, launch Launch) error {
 	paths := launch.Paths
@@ -97,7 +103,7 @@ func serveOnce(ctx context.Context, launch Launch) error {
 	if launch.WrapDesk != nil {
 		desk = launch.WrapDesk(desk)
 	}
-	relay, err := Start(Options{Paths: paths, Log: log.Logger("relay"), Desk: desk, Phone: sender, OnSettings: log.Follow})
+	relay, err := Start(Options{Paths: paths, Log: log.Logger("relay"), Desk: desk, Phone: sender, OnSettings: log.Follow, woken: launch.Woken})
 	if err != nil {
 		return err
 	}
@@ -120,16 +126,24 @@ func (d *daemon) serve(ctx context.Context, port net.Listener, forwarder remote.
 		return err
 	}
 	defer control.Close()
+	if err := os.MkdirAll(machine, 0o700); err != nil {
+		return err
+	}
+	alive := aliveLock(d.Paths)
+	defer alive.Close()
+	locking, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_, _ = alive.TryLockContext(locking, time.Millisecond) // only a glance from a command can be in the way
 	ctx, d.quit = context.WithCancel(ctx)
 	defer d.serving.Wait()
 	defer d.quit()
 	if !d.launch.Woken {
-		if err := config.UpdateRole(d.Paths, func(role *config.Role) { role.Laptop, role.Listen = true, d.launch.Listen }); err != nil {
+		if err := d.storeRole(); err != nil && !disk.IsFull(err) {
 			return err
 		}
 	}
 
-	forwarder.Own = &remote.OwnRelay{Settings: d.OwnSettings, Connect: func() net.Conn {
+	forwarder.Own = &remote.OwnRelay{Identity: d.identity, Settings: d.OwnSettings, Connect: func() net.Conn {
 		near, far := net.Pipe()
 		d.serving.Go(func() { d.ServeLink(ctx, far, "local") })
 		return near
@@ -141,7 +155,9 @@ func (d *daemon) serve(ctx context.Context, port net.Listener, forwarder remote.
 	case err := <-failed:
 		return err
 	}
-	if port != nil {
+	if port != nil && d.keyless {
+		port.Close()
+	} else if port != nil {
 		d.servePort(ctx, port)
 	}
 	d.runWantedTasks(ctx)
@@ -155,5 +171,16 @@ func (d *daemon) serve(ctx context.Context, port net.Listener, forwarder remote.
 	}
 	err = d.patrol(ctx, machine)
 	d.Log.Info().Err(err).Msg("stopped")
+	return err
+}
+
+// storeRole makes the next relay that a hook starts like this one.
+func (d *daemon) storeRole() error {
+	err := config.UpdateRole(d.Paths, func(role *config.Role) { role.Laptop, role.Listen = true, d.launch.Listen })
+	d.roleUnsaved = err != nil
+	if err != nil {
+		err = fmt.Errorf("the relay's flags cannot be stored, so the next one may not have them: %w; make room on the disk", err)
+	}
+	d.problems.Set(problems.Role, err)
 	return err
 }

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"iter"
 	"net"
 	"strconv"
@@ -13,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"peon/internal/config"
+	"peon/internal/disk"
 	"peon/internal/event"
 	"peon/internal/push"
 	"peon/remote/agents"
@@ -42,12 +44,15 @@ type Options struct {
 type OwnRelay struct {
 	Connect  func() net.Conn
 	Settings func() transport.Settings
+	// Identity, if set, is the relay's key, which may not be the stored one.
+	Identity *transport.Identity
 }
 
 // A Forwarder owns one origin's state. The caller makes sure that there is only one; Serve does.
 type Forwarder struct {
 	Options
 	identity *transport.Identity
+	keyless  bool   // identity is a temporary one
 	machine  string // the folder of this machine's files, which stays the same if the machine is renamed
 	stream   string // begins the id of every event that this run makes
 	workers  sync.WaitGroup
@@ -86,11 +91,11 @@ func NewForwarder(options Options) (*Forwarder, error) {
 		timer: time.NewTimer(patrolInterval), intake: newIntake(),
 	}
 	var err error
-	f.identity, err = transport.LoadIdentity(f.Paths)
+	f.identity, err = f.loadIdentity()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := transport.LoadPairings(f.Paths); err != nil {
+	if _, err := transport.LoadPairings(f.Paths); err != nil && !errors.Is(err, disk.ErrDamaged) {
 		return nil, err
 	}
 	f.box, err = outbox.Open(outboxFile(f.Paths))

@@ -107,7 +107,7 @@ func (f *Forwarder) takeFile(ctx context.Context, dir string, file os.DirEntry) 
 		return err == nil && time.Since(info.ModTime()) > time.Hour // its hook was killed while writing
 	}
 	f.mu.Lock()
-	takenBeforeCrash := name == f.box.LastCall
+	takenBeforeCrash := slices.Contains(f.box.Calls, name)
 	f.mu.Unlock()
 	if _, taken := f.intake.receipts[name]; taken || takenBeforeCrash {
 		return true

@@ -194,7 +194,7 @@ func (f *Forwarder) attempt(ctx context.Context, p *peer) (linked bool, err erro
 	if p.own {
 		link, err = transport.Secure(dialing, f.Own.Connect(), f.identity, pairing.Relay)
 	} else {
-		link, address, err = f.Dial(dialing, f.identity, pairing.Relay, transport.Search(f.Paths, pairing, stated))
+		link, address, err = f.dial(dialing, pairing, stated)
 	}
 	if err != nil {
 		return false, err

@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
-	"fmt"
 	"time"
 
 	"peon/internal/config"
@@ -41,22 +40,27 @@ func LoadIdentity(paths config.Paths) (*Identity, error) {
 	path := paths.Stored("key.json")
 	stored, err := disk.Load[storedKey](path)
 	if err == nil && stored.Seed == nil {
-		err = disk.Update(path, func(current *storedKey) error {
-			if current.Seed == nil {
-				current.Seed = randomBytes(ed25519.SeedSize)
+		err = disk.Locked(path+".lock", func() (err error) {
+			if disk.Exists(path) {
+				stored, err = disk.Load[storedKey](path)
+				return err
 			}
-			stored = *current
-			return nil
+			stored.Seed = randomBytes(ed25519.SeedSize)
+			return disk.Save(path, stored)
 		})
 	}
 	if err != nil {
 		return nil, err
 	}
 	if len(stored.Seed) != ed25519.SeedSize {
-		return nil, fmt.Errorf("%s is damaged; delete it and pair again", path)
+		return nil, disk.Damaged(path)
 	}
 	return newIdentity(stored.Seed)
 }
+
+// TemporaryIdentity returns a key that is stored nowhere and that no other machine knows. With it, a machine whose own
+// key is damaged can still do all that needs no link to another.
+func TemporaryIdentity() (*Identity, error) { return newIdentity(randomBytes(ed25519.SeedSize)) }
 
 // newIdentity wraps the key in a certificate only because TLS wants one. Nothing in it but the key is ever checked.
 func newIdentity(seed []byte) (*Identity, error) {

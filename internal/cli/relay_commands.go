@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"peon/internal/config"
+	"peon/internal/disk"
 	"peon/internal/logs"
 	"peon/internal/surroundings"
 	"peon/internal/trainer"
@@ -72,7 +73,12 @@ func (u user) rememberSurroundings() error {
 	if u.IsSet("peon-dir") {
 		return nil
 	}
-	return surroundings.Remember(u.paths)
+	err := surroundings.Remember(u.paths)
+	if disk.IsFull(err) {
+		u.warn("%v; a relay that a hook starts may not find this desktop", err)
+		return nil
+	}
+	return err
 }
 
 // asRelay returns the user with the settings and desktop that every relay of theirs has.

@@ -30,6 +30,7 @@ func settingsCommands() []*cli.Command {
 					return nil
 				})},
 				{Name: "check", Usage: "report wrong values and misspelt keys; exit 1 if a value cannot be used", ArgsUsage: "[FILE]", Action: anywhere(checkConfig)},
+				{Name: "restore", Usage: "put the last good settings in place of a damaged config.json", Action: anywhere(restoreConfig)},
 			},
 		},
 		{Name: "setup", Usage: "answer a few questions about volume, pack, alerts and banners", Action: onLaptop(runWizard)},
@@ -100,6 +101,11 @@ func checkConfig(u user) error {
 			return fmt.Errorf("there is no file %s", path)
 		}
 	}
+	if disk.Resolve(path) == disk.Resolve(u.paths.Config()) {
+		if _, err := config.LoadStrictly(u.paths); err != nil {
+			return err
+		}
+	}
 	data, err := config.ReadFile(path)
 	var loaded config.Loaded
 	if err == nil {
@@ -119,6 +125,14 @@ func checkConfig(u user) error {
 	}
 	u.say("%s is fine.", path)
 	return nil
+}
+
+func restoreConfig(u user) error {
+	aside, err := config.Restore(u.paths)
+	if err == nil {
+		u.tellRelay()
+	}
+	return u.confirm(err, "peon: the last good settings are back; the damaged file is %s", aside)
 }
 
 // switchCommands returns "on" and "off" for one key.

@@ -2,15 +2,18 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"peon/audio/packs"
 	"peon/internal/config"
+	"peon/internal/damage"
 	"peon/internal/event"
 	"peon/internal/version"
 	"peon/relay"
@@ -42,16 +45,17 @@ func showStatus(u user) error {
 	u.say("peon-ping: %s", state)
 
 	pairings, err := transport.LoadPairings(u.paths)
-	if err != nil {
-		return err
-	}
 	var lines statusLines
+	if err != nil {
+		lines.addDamage(u.paths)
+		return errors.Join(u.table(lines), err)
+	}
 	if pause.Active(time.Now()) && !pause.Until.IsZero() {
 		lines.add("paused", "until %s", clockTime(pause.Until))
 	}
 	origin, originErr := remote.ReadStatus(u.ctx(), u.paths)
 	if len(pairings) > 0 {
-		lines.addHost(pairings, origin)
+		lines.addHost(u.paths, pairings, origin)
 	} else {
 		lines.addLaptop(u)
 	}
@@ -64,6 +68,7 @@ func showStatus(u user) error {
 	if origin.Problem != "" {
 		lines.add("spool", "held in memory: %s", origin.Problem)
 	}
+	lines.addDamage(u.paths)
 	if agents.Muted(u.paths.Home) {
 		lines.add("muted", "by %s; delete it to hear this machine", muteFile)
 	}
@@ -73,7 +78,13 @@ func showStatus(u user) error {
 	return u.table(lines)
 }
 
-func (s *statusLines) addHost(pairings []transport.Pairing, origin remote.Status) {
+func (s *statusLines) addDamage(paths config.Paths) {
+	for _, finding := range damage.Survey(paths) {
+		s.add("files", "%s", finding.Text)
+	}
+}
+
+func (s *statusLines) addHost(paths config.Paths, pairings []transport.Pairing, origin remote.Status) {
 	s.add("role", "paired host")
 	for _, pairing := range pairings {
 		link, state := origin.Links[pairing.Relay], "idle; the next event connects"
@@ -82,6 +93,8 @@ func (s *statusLines) addHost(pairings []transport.Pairing, origin remote.Status
 			state = transport.ErrRevoked.Error()
 		case link.Linked:
 			state = "connected through " + link.Address
+		case damage.CutOff(paths) != nil:
+			state = "not connected: a file is damaged"
 		case link.Problem != "":
 			state = "not connected: " + link.Problem
 		}
@@ -148,6 +161,9 @@ func (s *statusLines) addFleet(u user) {
 	for _, host := range hosts {
 		if host.Notes != "" {
 			s.add("host", "%s: %s", host.Name, host.Notes)
+		}
+		if strings.HasPrefix(host.State, "unreachable") {
+			s.add("host", "%s is %s", host.Name, host.State)
 		}
 	}
 	if slices.ContainsFunc(hosts, func(host relay.Host) bool { return host.Outdated }) {

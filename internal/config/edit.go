@@ -17,13 +17,13 @@ import (
 // holds now. Nothing is written if the file does not parse, or if the change would add a wrong value.
 func Edit(paths Paths, change func(doc *jsonedit.Document, current Settings) error) error {
 	return disk.Locked(paths.Stored("config.lock"), func() error {
-		data, err := ReadFile(paths.Config())
+		data, err := readOwn(paths)
 		var doc *jsonedit.Document
 		if err == nil {
 			doc, err = parseDocument(data)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w; the file was left as it is, so mend it first", paths.Config(), err)
+			return fmt.Errorf("%s: %w; the file was left as it is, so mend it first, or run \"peon config restore\"", paths.Config(), err)
 		}
 		before, err := Parse(data)
 		if err != nil {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -37,21 +38,69 @@ type Loaded struct {
 
 // Load reads the user's settings. It always returns usable ones.
 func Load(paths Paths) Loaded {
-	data, err := ReadFile(paths.Config())
+	loaded, err := LoadStrictly(paths)
 	if err == nil {
-		var loaded Loaded
-		if loaded, err = Parse(data); err == nil {
-			return loaded
-		}
+		return loaded
 	}
-	lastGood, _ := disk.Load[[]byte](paths.lastGood())
-	loaded, lastErr := Parse(lastGood)
+	loaded, lastErr := Parse(lastGood(paths))
 	if lastErr != nil {
 		loaded = Loaded{Settings: Defaults()}
 	}
-	return Loaded{Settings: loaded.Settings, Errors: []error{
-		fmt.Errorf("%s: %w; the last good settings stay in force until it is mended", paths.Config(), err),
-	}}
+	return Loaded{Settings: loaded.Settings, Errors: []error{err}}
+}
+
+// LoadStrictly is Load without its fallback. Its error says what is in force meanwhile.
+func LoadStrictly(paths Paths) (loaded Loaded, err error) {
+	data, err := readOwn(paths)
+	if err == nil {
+		loaded, err = Parse(data)
+	}
+	switch {
+	case err == nil:
+		return loaded, nil
+	case lastGood(paths) == nil:
+		return loaded, fmt.Errorf("%s: %w; the defaults are in force until it is mended", paths.Config(), err)
+	case errors.Is(err, disk.ErrNewerFormat):
+		return loaded, fmt.Errorf("%s: %w; the last good settings stay in force until then", paths.Config(), err)
+	}
+	return loaded, fmt.Errorf(`%s: %w; the last good settings stay in force until it is mended, and "peon config restore" puts them back`, paths.Config(), err)
+}
+
+// readOwn reads config.json. One that has been emptied is damaged, unless peon never knew it to hold anything.
+func readOwn(paths Paths) ([]byte, error) {
+	data, err := ReadFile(paths.Config())
+	if err == nil && isBlank(data) && disk.Exists(paths.Config()) && lastGood(paths) != nil {
+		return nil, errors.New("the file is empty (for the defaults, write {} in it)")
+	}
+	return data, err
+}
+
+func isBlank(data []byte) bool {
+	text, err := disk.Text(data)
+	return err == nil && len(bytes.TrimSpace(text)) == 0
+}
+
+// Restore puts the last good settings in place of a config.json that cannot be used, and returns where that is kept.
+func Restore(paths Paths) (aside string, err error) {
+	aside = paths.Config() + disk.AsideSuffix
+	return aside, disk.Locked(paths.Stored("config.lock"), func() error {
+		_, problem := LoadStrictly(paths)
+		good := lastGood(paths)
+		switch {
+		case problem == nil:
+			return fmt.Errorf("%s can be read, so there is nothing to restore", paths.Config())
+		case good == nil || errors.Is(problem, disk.ErrNewerFormat):
+			return problem
+		}
+		damaged, err := os.ReadFile(paths.Config())
+		if err == nil {
+			err = disk.Write(aside, damaged, disk.Private)
+		}
+		if err != nil {
+			return err
+		}
+		return disk.Rewrite(paths.Config(), good, disk.Private) // it may hold the phone's secrets
+	})
 }
 
 // Remember keeps these settings for Load to fall back on, if they came from a file that parsed.
@@ -59,13 +108,18 @@ func (l Loaded) Remember(paths Paths) error {
 	if l.source == nil {
 		return nil
 	}
-	return disk.Update(paths.lastGood(), func(stored *[]byte) error {
+	return disk.UpdateSalvaged(paths.lastGood(), func(stored *[]byte) error {
 		*stored = l.source
 		return nil
 	})
 }
 
 func (p Paths) lastGood() string { return p.Stored("last-good-config.json") }
+
+func lastGood(paths Paths) []byte {
+	content, _ := disk.Load[[]byte](paths.lastGood())
+	return content
+}
 
 // ReadFile reads a small regular file that a person may have saved. A missing one is empty.
 func ReadFile(path string) ([]byte, error) {
@@ -95,7 +149,7 @@ func Parse(data []byte) (Loaded, error) {
 		return Loaded{}, err
 	}
 	loaded := Loaded{Settings: Defaults()}
-	if len(data) > 0 { // an editor that saves in place leaves the file empty for a moment
+	if !isBlank(data) { // an editor that saves in place leaves the file empty for a moment
 		loaded.source = doc.Bytes()
 	}
 	for _, k := range keysOf(&loaded.Settings) {

@@ -1,6 +1,10 @@
 package config
 
-import "peon/internal/disk"
+import (
+	"errors"
+
+	"peon/internal/disk"
+)
 
 // A Role is what the user has stated about an unpaired machine. A pairing overrides it.
 type Role struct {
@@ -22,13 +26,33 @@ type Listen struct {
 
 func (p Paths) roleFile() string { return p.Stored("role.json") }
 
-// LoadRole returns the stated role.
-func LoadRole(paths Paths) (Role, error) { return disk.Load[Role](paths.roleFile()) }
+// LoadRole returns the stated role, after rebuilding a file that is damaged.
+func LoadRole(paths Paths) (Role, error) {
+	role, err := disk.Load[Role](paths.roleFile())
+	if errors.Is(err, disk.ErrDamaged) {
+		role = rebuiltRole(paths)
+		_ = UpdateRole(paths, func(*Role) {}) // on a full disk, the next reader rebuilds it again
+		return role, nil
+	}
+	return role, err
+}
+
+// rebuiltRole takes a machine that has ever run a relay for a laptop.
+func rebuiltRole(paths Paths) Role {
+	return Role{Laptop: disk.Exists(paths.Stored("relay.lock")) || disk.Exists(paths.Stored("history.jsonl"))}
+}
 
 // UpdateRole changes the stated role.
 func UpdateRole(paths Paths, change func(*Role)) error {
-	return disk.Update(paths.roleFile(), func(role *Role) error {
-		change(role)
-		return nil
+	path := paths.roleFile()
+	return disk.Locked(path+".lock", func() error {
+		role, err := disk.Load[Role](path)
+		if errors.Is(err, disk.ErrDamaged) {
+			role, _ = rebuiltRole(paths), disk.SetAside(path)
+		} else if err != nil {
+			return err
+		}
+		change(&role)
+		return disk.Save(path, role)
 	})
 }

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,15 +25,17 @@ func Encode[T any](value T) ([]byte, error) {
 	return json.Marshal(envelope[T]{Format, value})
 }
 
-// Decode reads what Encode wrote.
-func Decode[T any](data []byte) (T, error) {
+// Decode reads what Encode wrote. With an error, the value is zero.
+func Decode[T any](data []byte) (value T, err error) {
 	var stored envelope[T]
-	err := json.Unmarshal(data, &stored)
-	if stored.Format > Format {
-		var zero T
-		return zero, fmt.Errorf("format %d was %w", stored.Format, ErrNewerFormat)
+	err = json.Unmarshal(data, &stored)
+	switch {
+	case stored.Format > Format:
+		return value, fmt.Errorf("format %d was %w", stored.Format, ErrNewerFormat)
+	case err != nil || stored.Format < 1 || !bytes.Contains(data, []byte(`"data"`)):
+		return value, ErrDamaged
 	}
-	return stored.Data, err
+	return stored.Data, nil
 }
 
 // Load reads a stored value. A missing file is the zero value.
@@ -45,19 +48,26 @@ func Load[T any](path string) (T, error) {
 	if err != nil {
 		return value, err
 	}
-	if value, err = Decode[T](data); err != nil {
+	value, err = Decode[T](data)
+	if errors.Is(err, ErrDamaged) {
+		return value, Damaged(path)
+	} else if err != nil {
 		return value, fmt.Errorf("%s: %w", path, err)
 	}
 	return value, nil
 }
 
-// Save stores value in a private file.
+// Save stores value in a private file. One that holds it already is left, so that works on a full disk.
 func Save[T any](path string, value T) error {
 	data, err := Encode(value)
 	if err != nil {
 		return err
 	}
-	return Write(path, append(data, '\n'), Private)
+	data = append(data, '\n')
+	if stored, _ := os.ReadFile(path); bytes.Equal(stored, data) && Mode(path, 0) == Private {
+		return nil
+	}
+	return Write(path, data, Private)
 }
 
 // Update loads, changes and saves a stored value, safely beside other processes that do the same.

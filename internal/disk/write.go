@@ -14,6 +14,12 @@ import (
 // ErrReadOnly means that a file is not for programs to change, as one in the Nix store is not.
 var ErrReadOnly = errors.New("read-only")
 
+// IsFull reports whether err comes of a disk, or a quota, with no room left.
+func IsFull(err error) bool {
+	const windowsDiskFull = syscall.Errno(112)
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || runtime.GOOS == "windows" && errors.Is(err, windowsDiskFull)
+}
+
 // renamePatience is how long a reader or a virus scanner may hold a file open.
 const renamePatience = 2 * time.Second
 
@@ -23,7 +29,7 @@ func Write(path string, data []byte, mode os.FileMode) error {
 	path = Resolve(path)
 	err := replace(path, data, mode)
 	if (errors.Is(err, syscall.EBUSY) || isForbidden(err) || isHeldOpen(err)) && Exists(path) {
-		return writeInPlace(path, data, mode)
+		return WriteInPlace(path, data, mode)
 	}
 	return err
 }
@@ -35,7 +41,7 @@ func Rewrite(path string, data []byte, mode os.FileMode) error {
 	}
 	write := Write
 	if hasOtherNames(path) {
-		write = writeInPlace
+		write = WriteInPlace
 	}
 	err := write(path, data, mode)
 	if isForbidden(err) {
@@ -83,7 +89,8 @@ func replace(path string, data []byte, mode os.FileMode) error {
 	return Rename(temp.Name(), path)
 }
 
-func writeInPlace(path string, data []byte, mode os.FileMode) error {
+// WriteInPlace changes a file that exists, where a reader may see it half done.
+func WriteInPlace(path string, data []byte, mode os.FileMode) error {
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	if err != nil {
 		return err

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"peon/internal/config"
+	"peon/internal/damage"
 	"peon/internal/event"
 	"peon/internal/push"
 	"peon/relay"
@@ -48,6 +49,16 @@ func Walk(ctx context.Context, paths config.Paths, report func(Finding)) *Findin
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	w := &walk{paths: paths, report: report}
+	for _, finding := range damage.Survey(paths) {
+		if finding.Open {
+			w.broken("files", finding.Text, "")
+		} else {
+			w.note("files", "%s", finding.Text)
+		}
+	}
+	if damage.CutOff(paths) != nil {
+		return w.first
+	}
 	pairings, err := transport.LoadPairings(paths)
 	if err != nil {
 		w.broken("key", err, "")
@@ -178,7 +189,7 @@ func (w *walk) checkOwnRelay(ctx context.Context) bool {
 	default:
 		w.fine("relay", "listens on %s (pid %d)", info.Address, info.PID)
 	}
-	for _, part := range []string{"history", "hosts", "notifier", "containers"} {
+	for _, part := range []string{"history", "role", "hosts", "notifier", "containers"} {
 		if problem := info.Problems[part]; problem != "" {
 			w.broken(part, problem, "")
 		}

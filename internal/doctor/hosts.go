@@ -124,7 +124,7 @@ func hostsOwnFindings(printed string) (findings []Finding) {
 		if f.Verdict == Broken {
 			f.Remedy = `"peon doctor" says how`
 		}
-		if f.Hop == "hooks" || f.Hop == "forwarder" && f.Verdict == Broken {
+		if f.Hop == "hooks" || f.Hop == "files" || f.Hop == "forwarder" && f.Verdict == Broken {
 			findings = append(findings, f)
 		}
 	}

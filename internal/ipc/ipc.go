@@ -19,6 +19,9 @@ const (
 	replyDeadline   = 2 * time.Minute
 )
 
+// RelistenInterval is the longest that a listener goes without a socket that was deleted.
+const RelistenInterval = time.Second
+
 // ErrNotRunning means that nothing listens on the socket.
 var ErrNotRunning = errors.New("not running")
 

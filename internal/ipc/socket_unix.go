@@ -11,13 +11,14 @@ import (
 	"syscall"
 )
 
-// Listen opens a private socket, replacing a dead one. The caller holds whatever lock makes the name its own.
+// Listen opens a private socket, replacing a dead one, and makes it again if it is deleted. The caller holds whatever
+// lock makes the name its own.
 func Listen(address string) (net.Listener, error) {
-	if err := PrivateDir(filepath.Dir(address)); err != nil {
+	listener, err := listenPrivately(address)
+	if err != nil {
 		return nil, err
 	}
-	os.Remove(address)
-	return net.Listen("unix", address)
+	return &lastingListener{address: address, current: listener}, nil
 }
 
 // Dial connects to a private socket.

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"peon/internal/disk"
 )
@@ -18,6 +19,8 @@ import (
 type Writer[T any] struct {
 	file *os.File
 	torn bool
+	// named says that the file's place in its folder has been flushed.
+	named atomic.Bool
 }
 
 // Open prepares to append to the file at path, creating it if needed.
@@ -36,7 +39,8 @@ func Open[T any](path string) (*Writer[T], error) {
 	return &Writer[T]{file: file, torn: last[0] != '\n'}, nil
 }
 
-// Append writes one record. After a crash or a full disk has torn a line, the next record starts on a fresh one.
+// Append writes one record. What a full disk cuts short is taken back, and after a line that a crash has torn, the next
+// record starts on a fresh one.
 func (w *Writer[T]) Append(record T) error {
 	line, err := disk.Encode(record)
 	if err != nil {
@@ -45,38 +49,83 @@ func (w *Writer[T]) Append(record T) error {
 	if w.torn {
 		line = append([]byte{'\n'}, line...)
 	}
-	_, err = w.file.Write(append(line, '\n'))
-	w.torn = err != nil
+	written, err := w.file.Write(append(line, '\n'))
+	if err == nil {
+		w.torn = false
+	} else if written > 0 {
+		info, statErr := w.file.Stat()
+		w.torn = w.torn || statErr != nil || os.Truncate(w.file.Name(), info.Size()-int64(written)) != nil
+	}
 	return err
 }
 
 // Sync makes what was appended survive a power cut.
-func (w *Writer[T]) Sync() error { return w.file.Sync() }
+func (w *Writer[T]) Sync() error {
+	if !w.named.Swap(true) {
+		syncFolderOf(w.file.Name())
+	}
+	return w.file.Sync()
+}
+
+// syncFolderOf does what it can: Windows, and some file systems, flush no folder.
+func syncFolderOf(path string) {
+	if folder, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = folder.Sync()
+		folder.Close()
+	}
+}
 
 // Close closes the file.
 func (w *Writer[T]) Close() error { return w.file.Close() }
 
-// Replace makes records the whole content of the file at path, in one step.
+// Replace makes records the whole content of the file at path, in one step that survives a power cut.
 func Replace[T any](path string, records []T) error {
-	var content []byte
+	content, err := encode(records)
+	if err == nil {
+		err = disk.Write(path, content, disk.Private)
+	}
+	if err == nil {
+		syncFolderOf(path)
+	}
+	return err
+}
+
+// Overwrite is Replace for a full disk. It uses the room of the old content, which a crash meanwhile leaves damaged.
+func Overwrite[T any](path string, records []T) error {
+	content, err := encode(records)
+	if err != nil {
+		return err
+	}
+	if !disk.Exists(path) {
+		return disk.Write(path, content, disk.Private)
+	}
+	return disk.WriteInPlace(path, content, disk.Private)
+}
+
+func encode[T any](records []T) (content []byte, err error) {
 	for _, record := range records {
 		line, err := disk.Encode(record)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		content = append(append(content, line...), '\n')
 	}
-	return disk.Write(path, content, disk.Private)
+	return content, nil
 }
 
-// Read gives each record to visit, oldest first. Torn lines are skipped, and a missing file is empty.
-func Read[T any](path string, visit func(T)) error {
-	return withFile(path, func(file *os.File) error {
+// Read gives each record to visit, oldest first, and counts the lines that are damaged. A missing file is empty.
+func Read[T any](path string, visit func(T)) (damaged int, err error) {
+	err = withFile(path, func(file *os.File) error {
 		lines := bufio.NewReader(file)
 		for {
 			line, readErr := lines.ReadBytes('\n')
-			if _, err := decode(line, func(record T) bool { visit(record); return true }); err != nil {
+			switch record, err := disk.Decode[T](line); {
+			case err == nil:
+				visit(record)
+			case !errors.Is(err, disk.ErrDamaged):
 				return err
+			case len(bytes.TrimSpace(line)) > 0:
+				damaged++
 			}
 			if errors.Is(readErr, io.EOF) {
 				return nil
@@ -85,9 +134,10 @@ func Read[T any](path string, visit func(T)) error {
 			}
 		}
 	})
+	return damaged, err
 }
 
-// ReadBackward is Read, newest first, until visit returns false. It reads no more of the file than it needs.
+// ReadBackward gives the whole records, newest first, until visit returns false. It reads no more of the file than it needs.
 func ReadBackward[T any](path string, visit func(T) bool) error {
 	return withFile(path, func(file *os.File) error {
 		end, err := file.Seek(0, io.SeekEnd)

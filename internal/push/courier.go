@@ -146,7 +146,7 @@ func (c *courier) read(mobile config.Mobile) Ledger {
 
 func (c *courier) record(mobile config.Mobile, change func(*Ledger)) {
 	fallback := c.read(mobile)
-	err := disk.Update(c.ledgerPath, func(l *Ledger) error {
+	err := disk.UpdateSalvaged(c.ledgerPath, func(l *Ledger) error {
 		if c.unsaved != nil {
 			*l = *c.unsaved
 		}

@@ -44,7 +44,7 @@ type Ledger struct {
 
 // ReadLedger returns the ledger as it stands now. A missing file is an empty ledger.
 func ReadLedger(path string) (Ledger, error) {
-	ledger, err := disk.Load[Ledger](path)
+	ledger, err := disk.Salvage[Ledger](path)
 	return ledger.at(time.Now()), err
 }
 

@@ -95,7 +95,7 @@ func (v variables) hasBus() bool {
 // from no desktop, as over ssh, leaves the stored desktop as it is.
 func Remember(paths config.Paths) error {
 	own := parse(os.Environ())
-	return errors.Join(config.SettleProfile(paths), disk.Update(file(paths), func(kept *stored) error {
+	return errors.Join(config.SettleProfile(paths), disk.UpdateSalvaged(file(paths), func(kept *stored) error {
 		kept.Settings = own.only(settingNames)
 		if own.hasDisplay() || own["SSH_CONNECTION"] == "" && !kept.Desktop.hasBus() && own.namesDesktop() {
 			kept.Desktop = own.only(desktopNames)
@@ -116,7 +116,7 @@ func DisplayNames() []string { return slices.Clone(displayNames) }
 // Adopt completes the environment of a process that is about to be the relay. If a hook woke it, the stored settings
 // replace its own, since they came from the user and its own from an agent.
 func Adopt(paths config.Paths, woken bool) error {
-	kept, err := disk.Load[stored](file(paths))
+	kept, err := disk.Salvage[stored](file(paths))
 	own, above := parse(os.Environ()), ancestors()
 	if woken && kept.Settings != nil {
 		set(settingNames, kept.Settings)

@@ -60,7 +60,7 @@ func Remind(paths config.Paths, settings config.Trainer, sessionStart bool, now 
 	if !settings.Enabled {
 		return Reminder{}, false, nil
 	}
-	seen, err := disk.Load[day](statePath(paths))
+	seen, err := disk.Salvage[day](statePath(paths))
 	if err != nil {
 		return Reminder{}, false, err
 	}
@@ -68,7 +68,7 @@ func Remind(paths config.Paths, settings config.Trainer, sessionStart bool, now 
 	if !ok && seen.Date == now.Format(time.DateOnly) {
 		return Reminder{}, false, nil
 	}
-	err = disk.Update(statePath(paths), func(today *day) error {
+	err = disk.UpdateSalvaged(statePath(paths), func(today *day) error {
 		today.advance(paths, now)
 		if reminder, ok = due(settings, *today, sessionStart, now); ok {
 			today.Reminded = now
@@ -80,7 +80,7 @@ func Remind(paths config.Paths, settings config.Trainer, sessionStart bool, now 
 
 // Today returns the day's progress.
 func Today(paths config.Paths, settings config.Trainer, now time.Time) (Progress, error) {
-	today, err := disk.Load[day](statePath(paths))
+	today, err := disk.Salvage[day](statePath(paths))
 	today.advance(paths, now)
 	return progressOf(settings, today.Reps, now.Weekday()), err
 }
@@ -95,7 +95,7 @@ func Log(paths config.Paths, settings config.Trainer, exercise string, reps int,
 		return Reminder{}, fmt.Errorf("reps must be from 1 to %d", MostReps)
 	}
 	var reminder Reminder
-	err := disk.Update(statePath(paths), func(today *day) error {
+	err := disk.UpdateSalvaged(statePath(paths), func(today *day) error {
 		today.advance(paths, now)
 		before := progressOf(settings, today.Reps, now.Weekday())
 		today.Reps[exercise] += reps

@@ -77,3 +77,22 @@ func TestANewerHistoryIsRefusedAndLeft(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestRoutineRowsNeverPushOutAnAlert(t *testing.T) {
+	paths := config.Under(t.TempDir())
+	log := open(t, paths)
+	rig.Check(t, log.Add(Entry{Row: Row{ID: "alert-1", Category: "input.required", Title: "app"}, Key: "a"}))
+	rig.Check(t, log.Amend(Amendment{Ref: Ref{"a", "alert-1"}, Error: "sound: gone"}))
+	for n := range 4 * RowsPerFile {
+		row := Row{ID: fmt.Sprint("busy-", n)}
+		if n%2 == 0 {
+			row.Category = "task.acknowledge"
+		}
+		rig.Check(t, log.Add(Entry{Row: row, Key: "a"}))
+	}
+	rows, err := Last(paths, 1<<30)
+	rig.Check(t, err)
+	if got := fmt.Sprint(len(rows), rows[0].ID, rows[0].Errors); got != fmt.Sprint(2*RowsPerFile+1, "alert-1", []string{"sound: gone"}) {
+		t.Error(got)
+	}
+}

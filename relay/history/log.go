@@ -26,7 +26,7 @@ const (
 
 // A Log writes the history. There is one for each relay, and it is safe for concurrent use.
 type Log struct {
-	current, previous string
+	current, previous, kept string
 
 	syncing sync.Mutex // taken before mu
 	synced  uint64
@@ -34,36 +34,64 @@ type Log struct {
 	mu         sync.Mutex
 	file       *journal.Writer[record]
 	memory     memory
-	rows       int
+	rows       int // in the current file, and alerts those of them that alerted
+	alerts     int
+	rotateAt   int
 	phoneNotes map[string]int // by host
 	written    uint64
 }
 
-// Open reads what earlier relays recorded.
+// Open reads what earlier relays recorded. A file that is damaged is set aside, and rebuilt from what can be read.
 func Open(paths config.Paths) (*Log, error) {
-	l := &Log{phoneNotes: map[string]int{}}
+	l := &Log{phoneNotes: map[string]int{}, kept: keptFile(paths), rotateAt: RowsPerFile}
 	l.current, l.previous = files(paths)
-	interrupted := !disk.Exists(l.current) && disk.Exists(l.previous)
+	info, statErr := os.Stat(l.current)
+	emptied := statErr == nil && info.Size() == 0 && (disk.Exists(l.previous) || disk.Exists(paths.Stored("sessions.json")))
+	if emptied {
+		_ = disk.SetAside(l.current)
+	}
 	source := l.current
-	if interrupted {
+	if emptied || statErr != nil { // or a rotation was cut short
 		source = l.previous
 	}
-	err := journal.Read(source, l.learn)
+	damaged, err := journal.Read(source, l.learn)
 	if err != nil {
 		return nil, err
 	}
-	if interrupted {
-		return l, l.startFile()
+	switch {
+	case emptied || source == l.previous && disk.Exists(l.previous):
+		l.rows, l.alerts = 0, 0
+		err = l.startFile()
+	case damaged > 0:
+		err = l.rebuild()
 	}
-	l.file, err = journal.Open[record](l.current)
-	return l, err
+	if err != nil && !disk.IsFull(err) {
+		return nil, err
+	}
+	return l, l.reopen()
+}
+
+func (l *Log) rebuild() error {
+	var whole []record
+	if _, err := journal.Read(l.current, func(r record) { whole = append(whole, r) }); err != nil {
+		return err
+	}
+	_ = disk.SetAside(l.current)
+	return journal.Replace(l.current, append(whole, record{Memory: &l.memory}))
 }
 
 func (l *Log) learn(r record) {
 	l.memory.learn(r)
-	if r.Entry != nil {
+	l.count(r)
+}
+
+func (l *Log) count(r record) {
+	switch {
+	case r.Entry != nil && r.Entry.alerted():
+		l.rows, l.alerts = l.rows+1, l.alerts+1
+	case r.Entry != nil:
 		l.rows++
-	} else if r.Amendment != nil && r.Amendment.Phone != "" {
+	case r.Amendment != nil && r.Amendment.Phone != "":
 		l.phoneNotes[r.Amendment.Key]++
 	}
 }
@@ -150,31 +178,43 @@ func (l *Log) append(r record) error {
 		return nil
 	}
 	var rotation error
-	if r.Entry != nil && l.rows >= RowsPerFile {
+	if r.Entry != nil && l.rows >= l.rotateAt {
 		rotation = l.rotate()
 	}
-	l.learn(r)
+	l.memory.learn(r)
 	l.written++
-	return errors.Join(rotation, l.file.Append(r))
+	err := l.file.Append(r)
+	if err == nil { // rows that a full disk refused must not rotate away those that it holds
+		l.count(r)
+	}
+	return errors.Join(rotation, err)
 }
 
+// rotate leaves the current file in place if it fails, as it does on a full disk, or on Windows beside a reader.
 func (l *Log) rotate() error {
-	// Windows renames no open file. If a reader holds it, the next row tries again.
+	l.rotateAt = l.rows + RowsPerFile/100
+	if err := l.keepImportant(); err != nil {
+		return err
+	}
 	_ = l.file.Sync()
-	_ = l.file.Close()
+	_ = l.file.Close() // Windows renames no open file
 	if disk.Exists(l.current) && os.Rename(l.current, l.previous) != nil {
 		return l.reopen()
 	}
-	return l.startFile()
+	err := l.startFile()
+	if err != nil {
+		_ = os.Rename(l.previous, l.current)
+	}
+	return errors.Join(err, l.reopen())
 }
 
 func (l *Log) startFile() error {
 	if err := journal.Replace(l.current, []record{{Memory: &l.memory}}); err != nil {
 		return err
 	}
-	l.rows = 0
+	l.rows, l.alerts, l.rotateAt = 0, 0, RowsPerFile
 	clear(l.phoneNotes)
-	return l.reopen()
+	return nil
 }
 
 func (l *Log) reopen() error {

@@ -1,7 +1,7 @@
 // Package history is the relay's record of events, and its memory of which ones it has seen.
 //
 // An event has one row, written before it is acknowledged. What happens afterwards is appended as amendments, which
-// readers fold into the row. The newest 10,000 rows are always kept.
+// readers fold into the row. The newest 10,000 rows are always kept, and so are the newest 10,000 alerts.
 package history
 
 import (
@@ -105,8 +105,18 @@ func Last(paths config.Paths, n int) ([]Row, error) {
 }
 
 // Select returns the newest n rows that wanted accepts, oldest first. It is safe beside a running relay.
-func Select(paths config.Paths, n int, wanted func(Entry) bool) ([]Row, error) {
-	var rows []Row
+func Select(paths config.Paths, n int, wanted func(Entry) bool) (rows []Row, err error) {
+	current, previous := files(paths)
+	entries, err := newest([]string{current, previous, keptFile(paths)}, n, wanted)
+	for _, entry := range entries {
+		rows = append(rows, entry.Row)
+	}
+	return rows, err
+}
+
+// newest is Select over files that are named newest first.
+func newest(paths []string, n int, wanted func(Entry) bool) ([]Entry, error) {
+	var rows []Entry
 	later := map[Ref][]Amendment{}
 	taken := map[Ref]bool{} // a rotation between the two reads shows one file twice
 	visit := func(r record) bool {
@@ -121,13 +131,12 @@ func Select(paths config.Paths, n int, wanted func(Entry) bool) ([]Row, error) {
 			}
 			delete(later, ref)
 			if wanted(entry) {
-				rows, taken[ref] = append(rows, entry.Row), true
+				rows, taken[ref] = append(rows, entry), true
 			}
 		}
 		return len(rows) < n
 	}
-	current, previous := files(paths)
-	for _, path := range []string{current, previous} {
+	for _, path := range paths {
 		if len(rows) < n {
 			if err := journal.ReadBackward(path, visit); err != nil {
 				return nil, err

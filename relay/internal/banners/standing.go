@@ -54,7 +54,7 @@ type shown struct {
 func loadStanding(paths config.Paths, d desk.Desk) standingBanners {
 	b := standingBanners{file: paths.Stored("banners.json"), up: map[string]*shown{}}
 	b.service, _ = d.(service)
-	left, _ := disk.Load[map[string]string](b.file)
+	left, _ := disk.Salvage[map[string]string](b.file)
 	for key, receipt := range left {
 		b.up["left "+key] = &shown{key: key}
 		if b.service != nil {

@@ -13,7 +13,7 @@ func (in *Inbox) file() string { return in.Paths.Stored("sessions.json") }
 
 // Load reads the sessions that the last relay knew, whose hosts may not be back at once.
 func (in *Inbox) Load() error {
-	stored, err := disk.Load[[]*origin](in.file())
+	stored, err := disk.Salvage[[]*origin](in.file())
 	if errors.Is(err, disk.ErrNewerFormat) {
 		return err
 	}

@@ -33,7 +33,7 @@ func file(paths config.Paths) string { return paths.Stored("presence.json") }
 
 // Set records that the person said that they are away, or back. Nil leaves it to the system again.
 func Set(paths config.Paths, away *bool) error {
-	return disk.Update(file(paths), func(override *decide.Override) error {
+	return disk.UpdateSalvaged(file(paths), func(override *decide.Override) error {
 		*override = decide.Override{}
 		if away != nil {
 			*override = decide.Override{Away: *away, At: time.Now()}
@@ -52,7 +52,7 @@ func (s *Sensor) Sense(ctx context.Context, settings *config.Settings) (presence
 		idle, locked, err := s.Desk.Idle(ctx)
 		s.senses, s.sensed = decide.Senses{Known: err == nil, Idle: idle, Locked: locked}, s.Now()
 	}
-	override, _ := disk.Load[decide.Override](file(s.Paths))
+	override, _ := disk.Salvage[decide.Override](file(s.Paths))
 	presence.Away, why = decide.Away(override, s.senses, settings.AwayAfter.Duration(), s.Now())
 	presence.Known, presence.Idle = s.senses.Known || !override.At.IsZero(), s.senses.Idle
 	return presence, why

@@ -17,6 +17,7 @@ const (
 	Roster   = "hosts"
 	Settings = "settings"
 	Port     = "port"
+	Role     = "role"
 	Refusal  = "refused"
 	Legacy   = "legacy"
 	Notifier = "notifier"

@@ -98,7 +98,7 @@ func (v *Voice) voicesFile() string { return v.Paths.Stored("voices.json") }
 
 // Load reads which packs earlier sessions were given.
 func (v *Voice) Load() (err error) {
-	v.voices, err = disk.Load[decide.Voices](v.voicesFile())
+	v.voices, err = disk.Salvage[decide.Voices](v.voicesFile())
 	if errors.Is(err, disk.ErrNewerFormat) {
 		return err
 	}

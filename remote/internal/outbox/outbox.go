@@ -5,7 +5,6 @@ package outbox
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -17,14 +16,9 @@ import (
 	"peon/transport"
 )
 
-// The limits of the spool.
-const (
-	MaxEvents = 10_000
-	MaxAge    = 24 * time.Hour
-)
-
-// compactionSlack is how many dead lines are always tolerated.
-const compactionSlack = 500
+// RememberedCalls is how many of the newest calls are known to have been taken. A crash, or a power cut, may bring back
+// their files.
+const RememberedCalls = 256
 
 // An Entry is an event on its way.
 type Entry struct {
@@ -32,6 +26,9 @@ type Entry struct {
 	At     time.Time   `json:"at"`
 	Event  event.Event `json:"event"`
 }
+
+// MustLast reports whether the entry alerts, or ends an alert, and so must survive whatever can be survived.
+func (e Entry) MustLast() bool { return e.Event.Notify || e.Event.Settles }
 
 // A Change is one step. In its maps, nil removes.
 type Change struct {
@@ -46,13 +43,19 @@ type Change struct {
 	// Floor is the number up to which entries are done with, and Dropped how many in all were never delivered.
 	Floor   uint64 `json:"floor,omitempty"`
 	Dropped int    `json:"dropped,omitempty"`
+	// Evicted are entries that go ahead of their turn. Folded counts, in all, the routine ones, which Dropped leaves out.
+	Evicted []uint64 `json:"evicted,omitempty"`
+	Folded  int      `json:"folded,omitempty"`
+	// Calls and Last are set only in the line that opens a journal.
+	Calls []string `json:"calls,omitempty"`
+	Last  uint64   `json:"last,omitempty"`
 }
 
 // State is the sum of the changes. Callers read it, and change it only through Box.Apply.
 type State struct {
-	Entries  []Entry // by number
-	Last     uint64  // the highest number given out
-	LastCall string
+	Entries  []Entry  // by number
+	Last     uint64   // the highest number given out
+	Calls    []string // the newest that were taken, oldest first
 	Shared   rules.Shared
 	Sessions map[string]*rules.Session
 	Alerts   map[string]*phone.Alert
@@ -61,29 +64,41 @@ type State struct {
 	Unsure   map[string]*string   // why an agent's own state could not be read
 	Floor    uint64
 	Dropped  int
+	Folded   int
+}
+
+// LastCall is the newest call that was taken, if any was.
+func (s *State) LastCall() string {
+	if len(s.Calls) == 0 {
+		return ""
+	}
+	return s.Calls[len(s.Calls)-1]
 }
 
 // Read returns the state stored at path. It is safe beside a running forwarder.
 func Read(path string) (State, error) {
-	state, _, err := read(path)
+	state, _, _, err := read(path)
 	return state, err
 }
 
-func read(path string) (state State, lines int, err error) {
+func read(path string) (state State, lines, damaged int, err error) {
 	state = State{
 		Sessions: map[string]*rules.Session{}, Alerts: map[string]*phone.Alert{},
 		Acked: map[transport.Fingerprint]uint64{}, Fired: map[string]time.Time{}, Unsure: map[string]*string{},
 	}
-	err = journal.Read(path, func(c Change) {
+	damaged, err = journal.Read(path, func(c Change) {
 		state.apply(c)
 		lines++
 	})
-	return state, lines, err
+	if damaged > 0 {
+		state.recoverFrom(damaged)
+	}
+	return state, lines, damaged, err
 }
 
 func (s *State) apply(c Change) {
 	if c.Entry != nil {
-		s.Entries, s.Last = append(s.Entries, *c.Entry), c.Entry.Number
+		s.Entries, s.Last = append(s.Entries, *c.Entry), max(s.Last, c.Entry.Number)
 	}
 	if c.Shared != nil {
 		s.Shared = *c.Shared
@@ -93,8 +108,18 @@ func (s *State) apply(c Change) {
 	merge(s.Unsure, c.Unsure)
 	maps.Copy(s.Acked, c.Acked)
 	maps.Copy(s.Fired, c.Fired)
-	s.LastCall, s.Dropped = cmp.Or(c.Call, s.LastCall), max(s.Dropped, c.Dropped)
-	s.Floor, s.Last = max(s.Floor, c.Floor), max(s.Last, c.Floor)
+	for _, number := range c.Acked {
+		s.Last = max(s.Last, number) // its entry's line may be damaged, and a number that is given twice is never sent
+	}
+	for _, number := range c.Evicted {
+		s.evict(number)
+	}
+	s.Calls = append(s.Calls, c.Calls...)
+	if c.Call != "" && c.Call != s.LastCall() {
+		s.Calls = append(s.Calls[max(0, len(s.Calls)+1-RememberedCalls):], c.Call)
+	}
+	s.Dropped, s.Folded = max(s.Dropped, c.Dropped), max(s.Folded, c.Folded)
+	s.Floor, s.Last = max(s.Floor, c.Floor), max(s.Last, c.Floor, c.Last)
 	s.Entries = s.After(s.Floor)
 	if len(s.Entries) == 0 {
 		s.Entries = nil // lets a long backlog's memory go
@@ -116,73 +141,3 @@ func (s *State) After(number uint64) []Entry {
 	first, _ := slices.BinarySearchFunc(s.Entries, number+1, func(e Entry, n uint64) int { return cmp.Compare(e.Number, n) })
 	return s.Entries[first:]
 }
-
-// Overflow returns the change that drops what is past the limits, if anything is.
-func (s *State) Overflow(now time.Time) (Change, bool) {
-	over := max(0, len(s.Entries)-MaxEvents)
-	for over < len(s.Entries) && now.Sub(s.Entries[over].At) > MaxAge {
-		over++
-	}
-	if over == 0 {
-		return Change{}, false
-	}
-	return Change{Floor: s.Entries[over-1].Number, Dropped: s.Dropped + over}, true
-}
-
-// A Box is the state with its journal. It has one owner.
-type Box struct {
-	State
-	path  string
-	file  *journal.Writer[Change]
-	lines int
-	// behind says that a change could not be written, so the file must be written whole.
-	behind bool
-}
-
-// Open reads the journal at path, and prepares to add to it.
-func Open(path string) (*Box, error) {
-	state, lines, err := read(path)
-	if err != nil {
-		return nil, err
-	}
-	box := &Box{State: state, path: path, lines: lines}
-	box.file, err = journal.Open[Change](path)
-	return box, err
-}
-
-// Apply makes a change. If the disk is full the change still holds in memory, and is written when there is room.
-func (b *Box) Apply(c Change) error {
-	b.apply(c)
-	b.lines++
-	var err error
-	if !b.behind {
-		err = b.file.Append(c)
-	}
-	b.behind = b.behind || err != nil
-	if b.behind || b.lines > 2*(len(b.Entries)+len(b.Sessions))+compactionSlack {
-		err = b.compact()
-	}
-	return err
-}
-
-func (b *Box) compact() error {
-	changes := []Change{{
-		Call: b.LastCall, Shared: &b.Shared, Sessions: b.Sessions, Alerts: b.Alerts, Acked: b.Acked, Fired: b.Fired,
-		Unsure: b.Unsure, Floor: b.Floor, Dropped: b.Dropped,
-	}}
-	for i := range b.Entries {
-		changes = append(changes, Change{Entry: &b.Entries[i]})
-	}
-	_ = b.file.Close() // Windows replaces no open file
-	replaceErr := journal.Replace(b.path, changes)
-	file, openErr := journal.Open[Change](b.path)
-	if openErr == nil {
-		b.file = file
-	}
-	err := errors.Join(replaceErr, openErr)
-	b.lines, b.behind = len(changes), openErr != nil || b.behind && replaceErr != nil
-	return err
-}
-
-// Close closes the journal.
-func (b *Box) Close() error { return b.file.Close() }

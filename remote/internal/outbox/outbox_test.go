@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"peon/internal/event"
 	"peon/internal/rig"
+	"peon/internal/wait"
+	"peon/remote/internal/ledger"
 	"peon/remote/internal/phone"
 	"peon/remote/internal/rules"
 	"peon/transport"
@@ -61,7 +64,7 @@ func TestATornLineLosesOnlyItself(t *testing.T) {
 	second := open(t, path)
 	rig.Check(t, second.Apply(Change{Entry: &Entry{Number: second.Last + 1}, Call: "again"}))
 	expectStored(t, second)
-	if len(second.Entries) != 2 || second.LastCall != "again" {
+	if len(second.Entries) != 2 || second.LastCall() != "again" {
 		t.Errorf("%+v", second.State)
 	}
 }
@@ -73,19 +76,47 @@ func TestAChangeThatCannotBeWrittenIsWrittenLater(t *testing.T) {
 	expectStored(t, box)
 }
 
-func TestOverflowDropsAndCountsTheOldest(t *testing.T) {
-	now, state := time.Unix(1e9, 0), State{Dropped: 5}
-	for n := range MaxEvents {
-		state.apply(Change{Entry: &Entry{Number: uint64(n + 1), At: now.Add(-MaxAge + time.Duration(n))}})
+func TestOverflowDropsTheOldestOfTheLeastImportant(t *testing.T) {
+	now, state := time.Unix(1e9, 0), open(t, filepath.Join(t.TempDir(), "outbox")).State
+	request := event.Event{ID: "open", Agent: "claude", Session: "s", Notify: true, Opens: true}
+	state.apply(Change{Sessions: map[string]*rules.Session{wait.KeyOfEvent(request): {Waits: ledger.Ledger{{ID: "open"}}}}})
+	add := func(e event.Event) { state.apply(Change{Entry: &Entry{Number: state.Last + 1, At: now, Event: e}}) }
+	for _, e := range []event.Event{request, {Notify: true}, {Category: event.SessionStart}, {Settles: true}, {}, {}} {
+		add(e)
 	}
-	if _, over := state.Overflow(now); over {
+	for len(state.Entries) < MaxEvents {
+		add(event.Event{Notify: true})
+	}
+	if _, over := state.Overflow(now.Add(MaxAge)); over {
 		t.Error("dropped at the limits")
 	}
-	if change, _ := state.Overflow(now.Add(3)); change.Dropped != 8 || change.Floor != 3 {
-		t.Errorf("past the age: %+v", change)
+	var gone []uint64
+	for range 6 {
+		add(event.Event{Notify: true})
+		change, _ := state.Overflow(now)
+		state.apply(change)
+		gone = append(gone, change.Evicted...)
 	}
-	state.apply(Change{Entry: &Entry{Number: MaxEvents + 1, At: now}})
-	if change, _ := state.Overflow(now); change.Dropped != 6 || change.Floor != 1 {
-		t.Errorf("past the count: %+v", change)
+	if got := fmt.Sprint(gone, state.Folded, state.Dropped, len(state.Entries)); got != "[5 6 4 3 2 7] 3 3 10000" {
+		t.Errorf("past the count: %s", got)
+	}
+	change, _ := state.Overflow(now.Add(MaxAge + 1))
+	if state.apply(change); len(state.Entries) != 1 || state.Entries[0].Event.ID != "open" {
+		t.Errorf("past the age, %d are left", len(state.Entries))
+	}
+}
+
+func TestANumberIsNeverGivenTwice(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "outbox")
+	box := open(t, path)
+	rig.Check(t, box.Apply(Change{Entry: &Entry{Number: 1}}))
+	rig.Check(t, box.Apply(Change{Evicted: []uint64{1}}))
+	box.compact()
+	if last := open(t, path).Last; last != 1 {
+		t.Errorf("after an eviction the last is %d", last)
+	}
+	rig.WriteFile(t, path, "garbage\n"+`{"format":1,"data":{"acked":{"relay":2}}}`+"\n")
+	if last := open(t, path).Last; last != 2 {
+		t.Errorf("after damage the last is %d", last)
 	}
 }

@@ -103,7 +103,7 @@ func (t target) planInstall() (change, error) {
 	if err != nil {
 		return c, err
 	}
-	c.record, err = disk.Load[record](t.recordPath)
+	c.record, err = disk.Salvage[record](t.recordPath)
 	if err != nil {
 		return c, err
 	}
@@ -161,7 +161,7 @@ func (t target) planUninstall() (change, error) {
 	if err != nil {
 		return c, err
 	}
-	c.record, err = disk.Load[record](t.recordPath)
+	c.record, err = disk.Salvage[record](t.recordPath)
 	if err != nil {
 		return c, err
 	}

@@ -1,0 +1,88 @@
+// Package damage says which of peon's stored files are damaged, or were lately, what that costs, and what mends it.
+package damage
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/transport"
+)
+
+// memory is how long a file that was rebuilt is still spoken of.
+const memory = 24 * time.Hour
+
+// A Finding is one file's trouble, in words that end with what to do.
+type Finding struct {
+	Text string
+	// Open says that it lasts until the person acts.
+	Open bool
+
+	cutsOff bool
+}
+
+// Survey looks at the files as they are now. It changes nothing.
+func Survey(paths config.Paths) []Finding {
+	return append(irreplaceable(paths), rebuilt(paths)...)
+}
+
+// CutOff returns the damage that keeps this machine from making any link, or nil.
+func CutOff(paths config.Paths) error {
+	for _, finding := range irreplaceable(paths) {
+		if finding.cutsOff {
+			return errors.New(finding.Text)
+		}
+	}
+	return nil
+}
+
+func irreplaceable(paths config.Paths) (findings []Finding) {
+	const pairAgain = `run "peon hosts add" for this host on the laptop, or "peon pair TOKEN" here`
+	check := func(path string, err error, cutsOff bool, cost, next string) {
+		if errors.Is(err, disk.ErrDamaged) {
+			text := fmt.Sprintf("%s is damaged, so %s; restore it from a backup, or delete it and %s", path, cost, next)
+			findings = append(findings, Finding{Text: text, Open: true, cutsOff: cutsOff})
+		}
+	}
+	pairings, pairingsErr := transport.LoadPairings(paths)
+	_, rosterErr := transport.LoadRoster(paths)
+	_, foldersErr := disk.Load[[]json.RawMessage](paths.OnThisMachine("folders.json"))
+	var keyErr error
+	if disk.Exists(paths.Stored("key.json")) {
+		_, keyErr = transport.LoadIdentity(paths)
+	}
+	if len(pairings) > 0 || pairingsErr != nil {
+		check(paths.Stored("key.json"), keyErr, true, "no new link to the laptop can be made", pairAgain)
+	} else {
+		check(paths.Stored("key.json"), keyErr, true, "no host can make a new link", `run "peon hosts add" for each host`)
+	}
+	check(paths.Stored("relays.json"), pairingsErr, true, "no new link to the laptop can be made", pairAgain)
+	check(paths.Stored("hosts.json"), rosterErr, false, "the next relay will know no host", `run "peon hosts add" for each host`)
+	check(paths.OnThisMachine("folders.json"), foldersErr, false, "this host's containers are not heard", `run "peon hosts invite --folder" for each`)
+	return findings
+}
+
+func rebuilt(paths config.Paths) (findings []Finding) {
+	for _, file := range []struct{ path, cost string }{
+		{paths.OnThisMachine("outbox.jsonl"), `events that waited in it may be lost, so look at "peon sessions"`},
+		{paths.Stored("history.jsonl"), "some rows are lost"},
+		{paths.Stored("role.json"), `if the relay had flags, run "peon relay --daemon" with them`},
+		{paths.Stored("surroundings.json"), `run "peon relay --daemon" from your desktop, so that the next relay finds it`},
+		{paths.Stored("presence.json"), `if you are away, run "peon away" again`},
+		{paths.Stored("phone.json"), "today's count of pushes starts again, and earlier pushes stay on the phone"},
+		{paths.Stored("trainer.json"), `today's reps are lost; "peon trainer log" adds them again`},
+		{paths.Stored("last-good-config.json"), "nothing is lost"},
+		{paths.Stored("sessions.json"), "each host's sessions come back when it links"},
+		{paths.Stored("voices.json"), "open sessions may change their packs"},
+		{paths.Stored("banners.json"), "old banners may have to be closed by hand"},
+	} {
+		if aside, err := os.Stat(file.path + disk.AsideSuffix); err == nil && time.Since(aside.ModTime()) < memory {
+			findings = append(findings, Finding{Text: fmt.Sprintf("%s was damaged, and has been rebuilt; %s", file.path, file.cost)})
+		}
+	}
+	return findings
+}
