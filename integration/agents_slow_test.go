@@ -23,3 +23,11 @@ func TestRealOpenCodeWaitsEndWhenAnswered(t *testing.T) { expectWaitsToEnd(t, "o
 func TestRealGeminiWaitsEndWhenAnswered(t *testing.T) { expectWaitsToEnd(t, "gemini") }
 
 func TestRealCodexWaitsEndWithoutItsDaemon(t *testing.T) { expectWaitsToEnd(t, "codex", "--no-daemon") }
+
+func TestRealOpenCodeIsAnswered(t *testing.T) { expectAnswers(t, "opencode", "npm run build") }
+
+func TestRealGeminiIsTypedToOnlyAtAnEmptyPrompt(t *testing.T) { expectCarefulTyping(t, "gemini") }
+
+func TestRealCodexWithoutItsDaemonIsTypedToOnlyAtAnEmptyPrompt(t *testing.T) {
+	expectCarefulTyping(t, "codex", "--no-daemon")
+}

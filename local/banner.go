@@ -39,6 +39,8 @@ type Banner struct {
 	Urgency Urgency
 	// Stays keeps a banner that is not critical up as long as one that is.
 	Stays bool
+	// Buttons are shown where the system has them.
+	Buttons [3]Button
 }
 
 func (b Banner) stays() bool { return b.Stays || b.Urgency == Critical }
@@ -64,7 +66,8 @@ type Banners struct {
 	close  context.CancelFunc
 }
 
-// NewBanners returns banners that call onClick, on a goroutine of their own, with the key of one that is clicked.
+// NewBanners returns banners that call onClick, on a goroutine of their own, with the key of a banner that is clicked or
+// a button that is pressed.
 func NewBanners(onClick func(key string)) *Banners {
 	if onClick == nil {
 		onClick = func(string) {}
@@ -86,6 +89,9 @@ func (b *Banners) Show(ctx context.Context, banner Banner, settings config.Setti
 		lines[i] = event.Line(line, 2*event.MaxText)
 	}
 	banner.Body = event.Join("\n", lines...)
+	for i := range banner.Buttons {
+		banner.Buttons[i].Label = event.Line(banner.Buttons[i].Label, event.MaxName)
+	}
 	banner.Urgency = min(banner.Urgency, Critical)
 	return b.inTurn(ctx, func(ctx context.Context) error { return b.screen.show(ctx, banner, settings) })
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/godbus/dbus/v5"
 
@@ -17,6 +18,8 @@ import (
 const (
 	notifications     = "org.freedesktop.Notifications"
 	notificationsPath = "/org/freedesktop/Notifications"
+	// GNOME shows the least of a body beside its buttons.
+	busRows, busColumns = 6, 42
 )
 
 // A busScreen shows banners through the desktop's notification daemon.
@@ -35,16 +38,27 @@ type busBanner struct {
 	bus    string // the id of the run of the bus, within which daemon is unique
 	daemon string
 	id     uint32
+	// actions holds the buttons' keys by their ids, which differ each time that it is shown.
+	actions map[string]string
 }
 
 func (s *busScreen) show(ctx context.Context, banner Banner, settings config.Settings) error {
 	return s.withDaemon(ctx, func(daemon dbus.BusObject, capabilities []string) error {
+		buttons, keys := banner.buttonsWithin(busRows, busColumns), map[string]string{}
+		if !slices.Contains(capabilities, "body") {
+			buttons = banner.buttonsWithin(0, busColumns)
+		}
 		if slices.Contains(capabilities, "body-markup") {
 			banner.Body = escapeMarkup(banner.Body)
 		}
 		var actions []string
 		if banner.Key != "" && slices.Contains(capabilities, "actions") {
+			// A plain or middle click takes the default, and would take a button only if there were none.
 			actions = []string{"default", "Show"}
+			for _, button := range buttons {
+				id := strings.Map(asciiLower, button.Label) + "-" + tagOf(button.Key)
+				actions, keys[id] = append(actions, id, button.Label), button.Key
+			}
 		}
 		timeout := int32(settings.DismissAfter.Duration().Milliseconds())
 		if banner.stays() {
@@ -54,7 +68,7 @@ func (s *busScreen) show(ctx context.Context, banner Banner, settings config.Set
 			"urgency":        dbus.MakeVariant(byte(banner.Urgency)),
 			"suppress-sound": dbus.MakeVariant(true),
 		}
-		shown := busBanner{key: banner.Key, bus: s.bus, daemon: daemon.Destination()}
+		shown := busBanner{key: banner.Key, bus: s.bus, daemon: daemon.Destination(), actions: keys}
 		err := daemon.CallWithContext(ctx, notifications+".Notify", 0, appName, s.idOf(banner.Key, daemon),
 			cmp.Or(strings.ToValidUTF8(banner.Icon, ""), "utilities-terminal"), banner.Title, banner.Body, actions, hints, timeout,
 		).Store(&shown.id)
@@ -181,7 +195,8 @@ func (s *busScreen) listen(bus string, signals <-chan *dbus.Signal) {
 			s.forget(meant)
 		case notifications + ".ActionInvoked":
 			if clicked := s.find(meant); clicked.key != "" {
-				s.onClick(clicked.key)
+				action, _ := signal.Body[1].(string)
+				go s.onClick(cmp.Or(clicked.actions[action], clicked.key)) // it may take a while, and ends by its own deadline
 			}
 		}
 	}
@@ -206,4 +221,11 @@ func (s *busScreen) forget(match func(busBanner) bool) busBanner {
 	defer s.mu.Unlock()
 	s.shown = slices.DeleteFunc(s.shown, match)
 	return found
+}
+
+func asciiLower(r rune) rune {
+	if r > unicode.MaxASCII || !unicode.IsLetter(r) {
+		return -1
+	}
+	return unicode.ToLower(r)
 }

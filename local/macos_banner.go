@@ -37,6 +37,8 @@ func osascript(ctx context.Context, script string, data any) *exec.Cmd {
 // A macScreen shows overlays, and Notification Center's banners through terminal-notifier or else osascript.
 type macScreen struct {
 	overlays popups
+	// waiting are the programs that wait for a button of Notification Center's to be pressed.
+	waiting popups
 	// clicks hears from the command that terminal-notifier runs on a click.
 	clicks net.Listener
 	// notified holds the keys that may be in Notification Center, so that most withdrawals start no program.
@@ -47,6 +49,13 @@ type macScreen struct {
 
 func (s *macScreen) show(ctx context.Context, banner Banner, settings config.Settings) error {
 	if s.showOverlay(ctx, banner, settings) {
+		return nil
+	}
+	if s.waiting.onClick == nil {
+		s.waiting.onClick = s.overlays.onClick
+	}
+	s.waiting.withdraw(banner.Key)
+	if s.showWithButtons(ctx, banner) {
 		return nil
 	}
 	if installed("terminal-notifier") {
@@ -161,6 +170,7 @@ func (s *macScreen) withdraw(ctx context.Context, key string) error {
 }
 
 func (s *macScreen) removeNotification(ctx context.Context, key string) error {
+	s.waiting.withdraw(key)
 	if !s.notified.remove(key) {
 		return nil
 	}
@@ -177,6 +187,7 @@ func (s *macScreen) check(context.Context) error {
 
 func (s *macScreen) close() {
 	s.overlays.close()
+	s.waiting.close()
 	if s.clicks != nil {
 		s.clicks.Close()
 		os.Remove(filepath.Dir(s.clicks.Addr().String()))

@@ -3,6 +3,7 @@ package local
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"os"
 	"strings"
 
 	"peon/internal/config"
@@ -10,9 +11,12 @@ import (
 
 // An overlay is all that a script needs to draw a banner of peon's own.
 type overlay struct {
-	Title string `json:"title"`
-	Body  string `json:"body"`
-	Icon  string `json:"icon"`
+	Title   string   `json:"title"`
+	Body    string   `json:"body"`
+	Icon    string   `json:"icon"`
+	Buttons []string `json:"buttons"`
+	// Parent is the relay's process. An overlay that stays ends with it.
+	Parent int `json:"parent"`
 
 	Across      float64 `json:"across"` // 0 is the left edge, 1 the right
 	Bottom      bool    `json:"bottom"`
@@ -38,11 +42,18 @@ func newOverlay(banner Banner, settings config.Settings, slot int) overlay {
 	o.Across, o.Bottom = map[string]float64{"center": 0.5, "right": 1}[side], edge == "bottom"
 	o.Slot, o.Seconds = slot, float64(settings.DismissAfter)
 	o.AllScreens, o.CloseButton = settings.AllScreens, settings.CloseButton
+	o.Buttons = labelsOf(banner.overlayButtons())
+	if banner.stays() {
+		o.Seconds, o.CloseButton, o.Parent = 0, true, os.Getpid()
+	}
 	if banner.Urgency == Critical {
 		o.Accent = rgb{239, 68, 68}
 	}
 	return o
 }
+
+// overlayButtons goes by the three rows that an overlay with buttons has, at its widest font.
+func (b Banner) overlayButtons() []Button { return b.buttonsWithin(3, 54) }
 
 func themed(theme string) overlay {
 	switch theme {

@@ -7,16 +7,17 @@ import (
 	"errors"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 
 	"peon/internal/config"
 )
 
-// maxPopups is how many fit down one side of a small screen. One more takes the place of the oldest.
+// maxPopups is how many fit down one side of a small screen. One more takes the place of the oldest, news first.
 const maxPopups = 6
 
-// popups are banners that each last as long as a script runs. A script prints "shown" once its banner is up, and
-// "clicked" if it is.
+// popups are banners that each last as long as a script runs. A script prints "shown" once its banner is up, "clicked" if
+// it is, and "button N" if one is pressed.
 type popups struct {
 	onClick func(key string)
 	live    []*popup // oldest first
@@ -25,14 +26,39 @@ type popups struct {
 type popup struct {
 	key   string
 	slot  int
+	stays bool
 	kill  context.CancelFunc
 	ended chan struct{}
 }
 
+// A popupSpec says how to read a script.
+type popupSpec struct {
+	key   string
+	stays bool
+	// keyOf returns the key that a line of its output reports, if any.
+	keyOf func(line string) string
+	// shownAtOnce is for a program that says nothing until its banner has gone.
+	shownAtOnce bool
+}
+
+func scriptSpec(banner Banner, buttons []Button) popupSpec {
+	return popupSpec{key: banner.Key, stays: banner.stays(), keyOf: func(line string) string {
+		for i, button := range buttons {
+			if line == "button "+strconv.Itoa(i) {
+				return button.Key
+			}
+		}
+		if line == "clicked" {
+			return banner.Key
+		}
+		return ""
+	}}
+}
+
 // open starts a script for a free slot, and returns once its banner is up. The script gets a context of its own.
-func (p *popups) open(ctx context.Context, key string, script func(life context.Context, slot int) *exec.Cmd) error {
+func (p *popups) open(ctx context.Context, spec popupSpec, script func(life context.Context, slot int) *exec.Cmd) error {
 	life, kill := context.WithCancel(context.Background())
-	opened := &popup{key: key, slot: p.freeSlot(), kill: kill, ended: make(chan struct{})}
+	opened := &popup{key: spec.key, stays: spec.stays, slot: p.freeSlot(), kill: kill, ended: make(chan struct{})}
 	cmd := script(life, opened.slot)
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
@@ -48,10 +74,14 @@ func (p *popups) open(ctx context.Context, key string, script func(life context.
 	outcome := make(chan error, 2)
 	go func() {
 		defer kill()
-		shown, clicked := false, false
-		for lines := bufio.NewScanner(printed); !clicked && lines.Scan(); {
+		shown, clicked := spec.shownAtOnce, ""
+		if shown {
+			outcome <- nil
+		}
+		for lines := bufio.NewScanner(printed); clicked == "" && lines.Scan(); {
 			line := strings.TrimSpace(lines.Text())
-			if clicked = line == "clicked"; line == "shown" && !shown {
+			clicked = spec.keyOf(line)
+			if line == "shown" && !shown {
 				shown = true
 				outcome <- nil
 			}
@@ -59,8 +89,8 @@ func (p *popups) open(ctx context.Context, key string, script func(life context.
 		_ = cmd.Wait()
 		outcome <- failure(cmd, complaint.String(), errors.New("ended without showing a banner"))
 		close(opened.ended)
-		if clicked && key != "" {
-			p.onClick(key)
+		if clicked != "" {
+			p.onClick(clicked)
 		}
 	}()
 	p.live = append(p.live, opened)
@@ -83,7 +113,7 @@ func (p *popups) freeSlot() int {
 		}
 	})
 	if len(p.live) == maxPopups {
-		oldest := p.live[0]
+		oldest := p.live[max(0, slices.IndexFunc(p.live, func(old *popup) bool { return !old.stays }))]
 		p.end(func(old *popup) bool { return old == oldest })
 	}
 	slot := 0
@@ -115,12 +145,12 @@ const overlayDeadline = bannerDeadline / 2
 
 // showOverlay opens an overlay if the settings ask for one, and reports whether it is up.
 func (p *popups) showOverlay(ctx context.Context, banner Banner, settings config.Settings, script func(context.Context, overlay) *exec.Cmd) bool {
-	if settings.Stacking || settings.Style != "overlay" {
+	if settings.Stacking || banner.stays() || settings.Style != "overlay" {
 		p.withdraw(banner.Key)
 	}
 	ctx, cancel := context.WithTimeout(ctx, overlayDeadline)
 	defer cancel()
-	return settings.Style == "overlay" && p.open(ctx, banner.Key, func(life context.Context, slot int) *exec.Cmd {
+	return settings.Style == "overlay" && p.open(ctx, scriptSpec(banner, banner.overlayButtons()), func(life context.Context, slot int) *exec.Cmd {
 		return script(life, newOverlay(banner, settings, slot))
 	}) == nil
 }

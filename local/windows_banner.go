@@ -54,10 +54,13 @@ func (s *toastScreen) show(ctx context.Context, banner Banner, settings config.S
 	}
 	s.toasts.withdraw(banner.Key)
 	s.notified.add(banner.Key)
-	return s.toasts.open(ctx, banner.Key, func(life context.Context, _ int) *exec.Cmd {
+	return s.toasts.open(ctx, scriptSpec(banner, banner.toastButtons()), func(life context.Context, _ int) *exec.Cmd {
 		return s.shell.script(life, toastScript, toast{"show", appName, tagOf(banner.Key), toastXML(banner)})
 	})
 }
+
+// toastButtons goes by the four rows that a toast's body has.
+func (b Banner) toastButtons() []Button { return b.buttonsWithin(4, 36) }
 
 func toastXML(banner Banner) string {
 	duration, image := "short", ""
@@ -68,8 +71,16 @@ func toastXML(banner Banner) string {
 		file := url.URL{Scheme: "file", Path: "/" + strings.ReplaceAll(banner.Icon, `\`, "/")}
 		image = fmt.Sprintf(`<image placement="appLogoOverride" src="%s"/>`, escapeMarkup(file.String()))
 	}
-	return fmt.Sprintf(`<toast duration="%s"><visual><binding template="ToastGeneric"><text>%s</text><text>%s</text>%s`+
-		`</binding></visual><audio silent="true"/></toast>`, duration, escapeMarkup(banner.Title), escapeMarkup(banner.Body), image)
+	// A button reaches only the script that showed it, so no link or registered scheme can stand in for one.
+	actions, scenario := "", ""
+	for i, button := range banner.toastButtons() {
+		actions += fmt.Sprintf(`<action content="%s" arguments="button %d"/>`, strings.ReplaceAll(escapeMarkup(button.Label), `"`, "&quot;"), i)
+	}
+	if actions != "" {
+		actions, scenario = "<actions>"+actions+"</actions>", ` scenario="reminder"` // which stays until it is answered
+	}
+	return fmt.Sprintf(`<toast duration="%s"%s><visual><binding template="ToastGeneric"><text>%s</text><text>%s</text>%s`+
+		`</binding></visual>%s<audio silent="true"/></toast>`, duration, scenario, escapeMarkup(banner.Title), escapeMarkup(banner.Body), image, actions)
 }
 
 func (s *toastScreen) withdraw(ctx context.Context, key string) error {

@@ -1,4 +1,4 @@
-// Package ntfy publishes to an ntfy server. Each call is one request: pacing and retries are the caller's.
+// Package ntfy publishes and subscribes to an ntfy server. Each call is one request: pacing and retries are the caller's.
 package ntfy
 
 import (
@@ -69,7 +69,10 @@ func ValidName(name string) bool {
 }
 
 // Publish sends m, cut to the server's limits on a character boundary.
-func (c Client) Publish(ctx context.Context, m Message) error {
+func (c Client) Publish(ctx context.Context, m Message) error { return c.PublishWith(ctx, m, nil) }
+
+// PublishWith is Publish with up to three buttons.
+func (c Client) PublishWith(ctx context.Context, m Message, actions []Action) error {
 	m.Title = cut(m.Title, maxTitleBytes)
 	m.Body = cut(cmp.Or(m.Body, m.Title), maxMessageBytes) // the server would put "triggered" in an empty one
 	for {
@@ -79,11 +82,15 @@ func (c Client) Publish(ctx context.Context, m Message) error {
 		if err := encoder.Encode(struct {
 			Topic string `json:"topic"`
 			Message
-		}{c.Topic, m}); err != nil {
+			Actions []Action `json:"actions,omitempty"`
+		}{c.Topic, m, actions}); err != nil {
 			return err
 		}
 		if request.Len() <= maxRequestBytes || len(m.Body) < maxTitleBytes {
 			return c.do(ctx, http.MethodPost, "/", &request)
+		}
+		if actions != nil {
+			return errors.New("the message is too long to be shown whole beside its buttons")
 		}
 		m.Body = cut(m.Body, len(m.Body)*3/4)
 	}
@@ -95,37 +102,50 @@ func (c Client) Clear(ctx context.Context, sequenceID string) error {
 }
 
 func (c Client) do(ctx context.Context, method, path string, body io.Reader) error {
+	response, err := c.open(ctx, method, path, body, map[string]string{"Content-Type": "application/json"})
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	reply, err := readReply(response)
+	if err == nil && reply.ID == "" {
+		return &Error{Status: response.StatusCode, Reason: "from something that is not an ntfy server"}
+	}
+	return err
+}
+
+// open returns a response that is a success, for the caller to close.
+func (c Client) open(ctx context.Context, method, path string, body io.Reader, headers map[string]string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, method, strings.TrimRight(c.Server, "/")+path, body)
 	if err != nil {
-		return errors.New("the server's address is not a URL")
+		return nil, errors.New("the server's address is not a URL")
 	}
-	request.Header.Set("Content-Type", "application/json")
+	for name, value := range headers {
+		request.Header.Set(name, value)
+	}
 	if user, password, basic := strings.Cut(c.Token, ":"); basic {
 		request.SetBasicAuth(user, password)
 	} else if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
 	response, err := c.HTTP.Do(request)
-	if err != nil {
-		return err
+	if err != nil || response.StatusCode == http.StatusOK {
+		return response, err
 	}
 	defer response.Body.Close()
+	reply, _ := readReply(response)
+	return nil, &Error{response.StatusCode, reply.Code, cmp.Or(reply.Error, http.StatusText(response.StatusCode))}
+}
+
+type reply struct {
+	ID, Error string
+	Code      int
+}
+
+func readReply(response *http.Response) (r reply, err error) {
 	data, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
-	if err != nil {
-		return err
-	}
-	var reply struct {
-		ID, Error string
-		Code      int
-	}
-	_ = json.Unmarshal(data, &reply) // a proxy answers in HTML, and then the status is all there is
-	switch {
-	case response.StatusCode != http.StatusOK:
-		return &Error{response.StatusCode, reply.Code, cmp.Or(reply.Error, http.StatusText(response.StatusCode))}
-	case reply.ID == "":
-		return &Error{Status: response.StatusCode, Reason: "from something that is not an ntfy server"}
-	}
-	return nil
+	_ = json.Unmarshal(data, &r) // a proxy answers in HTML, and then the status is all there is
+	return r, err
 }
 
 // cut shortens text to at most limit bytes of valid UTF-8.

@@ -7,6 +7,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func TestEveryWayToSignInAndASubPath(t *testing.T) {
 		rig.Check(t, client.Clear(t.Context(), "a-1"))
 		got := server.Await(2 * (i + 1))[2*i:]
 		want := rig.Push{Event: "message", SequenceID: "a-1", Title: "-日本 <b>", Message: "\"$x\"\n🎉", Priority: 4}
-		if got[0] != want || got[1].Event != "message_clear" || got[1].SequenceID != "a-1" {
+		if !reflect.DeepEqual(got[0], want) || got[1].Event != "message_clear" || got[1].SequenceID != "a-1" {
 			t.Errorf("way %d: %+v", i, got)
 		}
 	}

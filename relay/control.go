@@ -13,6 +13,7 @@ import (
 	"peon/internal/listing"
 	"peon/internal/trainer"
 	"peon/internal/version"
+	"peon/internal/wait"
 	"peon/relay/internal/hosts"
 	"peon/transport"
 )
@@ -30,6 +31,8 @@ const (
 	controlFocus    = "focus"
 	controlVisit    = "visit"
 	controlDismiss  = "dismiss"
+	controlShow     = "show"
+	controlAnswer   = "answer"
 	controlChanges  = "changes"
 	controlTrainer  = "trainer"
 	controlTunnel   = "tunnel"
@@ -71,6 +74,8 @@ type Host struct {
 	LastEvent   time.Time `json:"last_event,omitzero"`
 	Phone       bool      `json:"phone"`
 	Key         string    `json:"key"`
+	// Answerable says that the host lets this laptop answer its requests.
+	Answerable bool `json:"answerable"`
 
 	// Paused says that it is silenced by itself: from the laptop, by a pause there, or by claude-notifier's mute file there.
 	Paused      bool `json:"paused"`
@@ -104,6 +109,8 @@ func (d *daemon) controlMethods(serving context.Context) ipc.Methods {
 		controlFocus:    ipc.Handle(d.focus),
 		controlVisit:    ipc.Handle(d.visit),
 		controlDismiss:  ipc.Handle(d.dismiss),
+		controlShow:     ipc.Handle(d.Show),
+		controlAnswer:   ipc.Handle(func(ctx context.Context, s wait.Submission) (wait.Outcome, error) { return d.Answer(ctx, s), nil }),
 		controlChanges: ipc.Handle(func(ctx context.Context, seen uint64) (uint64, error) {
 			ctx, cancel := context.WithTimeout(ctx, longPoll)
 			defer cancel()

@@ -73,8 +73,12 @@ func howToAttach(session listing.Session, route *transport.Route, at transport.F
 	return fmt.Sprintf("%s on %s is in a tmux session that no terminal shows. To attach, run%s:\n  %s", session.Project, session.Host, where, command)
 }
 
-// Clicked focuses the session whose banner has that key.
+// Clicked focuses the session whose banner has that key or, for the key of a button, gives its answer.
 func (r *Relay) Clicked(key string) {
+	if banners.IsButton(key) {
+		r.press(key)
+		return
+	}
 	attach, err := r.visit(r.life, banners.SessionOf(key))
 	if err != nil {
 		r.Log.Info().Err(err).Msg("a click focused nothing")

@@ -134,6 +134,7 @@ func (h *Host) describeHealth(known health.Known, here config.Pause, now time.Ti
 		}
 	}
 	h.PausedThere, h.Muted, h.Outdated = known.Pause.Active(now), known.Muted, known.TooOld || h.Release != "" && version.Newer(version.Number, h.Release)
+	h.Answerable = known.Answerable
 	h.Paused = here.On || h.PausedThere || h.Muted
 	if known.Dropping(now) {
 		h.Dropped = known.Dropped

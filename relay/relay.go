@@ -18,8 +18,10 @@ import (
 	"peon/internal/config"
 	"peon/internal/disk"
 	"peon/internal/push"
+	"peon/internal/taps"
 	"peon/relay/history"
 	"peon/relay/internal/alerts"
+	"peon/relay/internal/answers"
 	"peon/relay/internal/banners"
 	"peon/relay/internal/changes"
 	"peon/relay/internal/hosts"
@@ -70,6 +72,7 @@ type Relay struct {
 	voice    *voice.Voice
 	screen   *banners.Screen
 	alerts   *alerts.Alerts
+	answers  *answers.Sender
 	pushes   *phone.Pushes
 	presence *presence.Sensor
 }
@@ -89,6 +92,7 @@ func Start(options Options) (*Relay, error) {
 	r.Refresh()
 	r.workers.Go(func() { r.screen.Run(r.life) })
 	r.workers.Go(func() { r.alerts.Run(r.life) })
+	r.workers.Go(r.pushes.Listen)
 	r.workers.Go(r.keepSaved)
 	return r, nil
 }
@@ -123,7 +127,12 @@ func (r *Relay) assemble() (err error) {
 		Changed: []*changes.Feed{r.changes, waitsChanged}, OnChange: r.OnSettings,
 	}
 	r.presence = &presence.Sensor{Paths: paths, Now: now, Desk: r.Desk}
-	r.pushes = &phone.Pushes{Life: r.life, Publisher: r.Phone, Settings: r.settings, Record: r.record}
+	r.answers = &answers.Sender{Now: now, Hosts: r.hosts, Inbox: r.inbox, Record: r.record}
+	r.pushes = &phone.Pushes{
+		Life: r.life, Publisher: r.Phone, Settings: r.settings, Record: r.record, Inbox: r.inbox, WaitsChanged: waitsChanged,
+		Taps: &taps.Listener{File: paths.Stored("buttons.json"), Log: r.Log, Publisher: r.Phone, Answer: r.answers.Answer, Refused: r.answers.Note},
+	}
+	r.pushes.Taps.Load()
 	r.screen = &banners.Screen{Paths: paths, Now: now, Desk: r.Desk, Settings: r.settings, Inbox: r.inbox, Record: r.record, WaitsChanged: waitsChanged}
 	r.alerts = &alerts.Alerts{
 		Paths: paths, Log: r.Log, Now: now, Desk: r.Desk, Hosts: r.hosts, Settings: r.settings, Inbox: r.inbox, Record: r.record,
@@ -160,6 +169,7 @@ func (r *Relay) refreshRoster() {
 	if before == nil {
 		return
 	}
+	r.settings.Refresh() // the phone may no longer answer, if a holder of its topic has gone
 	if !reflect.DeepEqual(before.Pauses, r.hosts.Roster().Pauses) {
 		r.settings.SendToAll()
 	}

@@ -26,6 +26,9 @@ const (
 	methodAsk      = "ask"
 	methodStatus   = "status"
 	methodSessions = "sessions"
+	methodShow     = "show"
+	methodAnswer   = "answer"
+	methodAgents   = "agents"
 	methodRedial   = "redial"
 	methodStop     = "stop"
 )

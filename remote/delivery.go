@@ -41,11 +41,15 @@ func (f *Forwarder) feed(p *peer) time.Duration {
 		p.sent = entry.Number
 	}
 	f.sendSessions(p, now)
+	next := never
+	if len(p.stale) > 0 {
+		next = offerGrace / 8
+	}
 	if len(owed) == len(f.box.After(p.sent)) {
-		return never
+		return next
 	}
 	if left := p.patience - time.Since(p.heard); left > 0 {
-		return left
+		return min(left, next)
 	}
 	p.patience = min(2*p.patience, transport.SilenceDeadline)
 	p.link.Close()
@@ -69,13 +73,13 @@ func (f *Forwarder) sendSessions(p *peer, now time.Time) {
 	for key := range p.stale {
 		frame := transport.Frame{Type: transport.TypeSession, Key: key}
 		if session := f.box.Sessions[key]; session != nil && session.Listed() {
-			if slices.ContainsFunc(session.Waits, func(w ledger.Wait) bool { return w.Entry > max(p.sent, f.box.Floor) }) {
+			if slices.ContainsFunc(session.Waits, func(w ledger.Wait) bool { return w.Entry > max(p.sent, f.box.Floor) || f.offerDue(key, w) > 0 }) {
 				continue
 			}
 			view := session.View(now)
 			frame.Session = &view
 			for _, w := range session.Waits {
-				frame.Waits = append(frame.Waits, f.viewWait(w, now))
+				frame.Waits = append(frame.Waits, f.viewWait(p.Relay, key, w, now))
 			}
 		}
 		if errors.Is(p.link.Send(frame), transport.ErrFrameTooLarge) {

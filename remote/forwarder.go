@@ -17,6 +17,7 @@ import (
 	"peon/internal/disk"
 	"peon/internal/event"
 	"peon/internal/push"
+	"peon/internal/taps"
 	"peon/remote/agents"
 	"peon/remote/internal/outbox"
 	"peon/remote/internal/phone"
@@ -58,6 +59,7 @@ type Forwarder struct {
 	workers  sync.WaitGroup
 	intake   intake
 	bell     chan struct{}
+	taps     *taps.Listener
 
 	mu       sync.Mutex
 	ctx      context.Context
@@ -69,7 +71,8 @@ type Forwarder struct {
 	watchers map[string]*watcher // by session
 	paused   string              // the reason that this machine is silent for now
 	behind   bool                // the spool is being worked through, and holds calls from some time ago
-	changed  chan struct{}       // closed and replaced whenever an ack or a link comes
+	answers  answers
+	changed  chan struct{} // closed and replaced whenever an ack or a link comes
 	timer    *time.Timer
 	active   time.Time
 	problem  error // with the disk
@@ -88,7 +91,7 @@ func NewForwarder(options Options) (*Forwarder, error) {
 	f := &Forwarder{
 		Options: options, machine: options.Paths.OnThisMachine(), stream: strings.ToLower(rand.Text()[:10]), started: options.Now(), active: time.Now(),
 		bell: make(chan struct{}, 1), sending: map[string]bool{}, watchers: map[string]*watcher{}, changed: make(chan struct{}),
-		timer: time.NewTimer(patrolInterval), intake: newIntake(),
+		timer: time.NewTimer(patrolInterval), intake: newIntake(), answers: newAnswers(),
 	}
 	var err error
 	f.identity, err = f.loadIdentity()
@@ -103,6 +106,7 @@ func NewForwarder(options Options) (*Forwarder, error) {
 		return nil, err
 	}
 	f.anchorTimes(f.started)
+	f.taps = f.newListener()
 	f.behind = spooled(f.Paths) > 0
 	return f, nil
 }
@@ -141,6 +145,7 @@ func (f *Forwarder) Run(ctx context.Context) {
 	defer f.workers.Wait()
 	f.update(func() {
 		f.ctx = ctx
+		f.followSwitch()
 		f.followPairings()
 		f.followPause(f.pauseReason(f.Paths.Home))
 		for key := range f.box.Sessions {
@@ -149,6 +154,7 @@ func (f *Forwarder) Run(ctx context.Context) {
 		f.announceChange()
 	})
 	f.workers.Go(func() { f.takeCalls(ctx) })
+	f.workers.Go(func() { f.taps.Run(ctx) })
 	patrol := time.NewTicker(patrolInterval)
 	defer patrol.Stop()
 	for {
@@ -163,6 +169,7 @@ func (f *Forwarder) Run(ctx context.Context) {
 			f.update(func() {
 				f.anchorTimes(f.Now())
 				f.endDeadSessions()
+				f.followSwitch()
 				f.followPause(f.pauseReason(f.Paths.Home))
 			})
 		}
@@ -181,6 +188,7 @@ func (f *Forwarder) update(change func()) {
 		f.Log.Debug().Int("in_all", overflow.Dropped).Msg("the spool is past its limits, so its oldest events were dropped")
 		f.apply(overflow)
 	}
+	f.keepButtons()
 	next := min(f.mendPhone(), f.askPresence())
 	for _, p := range f.peers {
 		next = min(next, f.feed(p))
@@ -206,10 +214,8 @@ func (f *Forwarder) followPause(reason string) {
 	}
 	f.paused = reason
 	for key, session := range f.box.Sessions {
-		for _, p := range f.peers {
-			if len(session.Waits) > 0 {
-				p.sessionChanged(key)
-			}
+		if len(session.Waits) > 0 {
+			f.sessionChanged(key)
 		}
 	}
 }
@@ -226,12 +232,17 @@ func (f *Forwarder) apply(change outbox.Change) {
 	}
 	f.problem = err
 	for key := range change.Sessions {
-		for _, p := range f.peers {
-			p.sessionChanged(key)
-		}
-		f.watch(key)
+		f.sessionChanged(key)
 	}
 	f.Log.Debug().Uint64("last", f.box.Last).Uint64("delivered", f.box.Floor).Msg("state stored")
+}
+
+func (f *Forwarder) sessionChanged(key string) {
+	for _, p := range f.peers {
+		p.sessionChanged(key)
+	}
+	f.pruneOffers(key)
+	f.watch(key)
 }
 
 // nextEntry makes the entry that the next change must hold.

@@ -13,14 +13,15 @@ import (
 	"peon/internal/ipc"
 	"peon/internal/process"
 	"peon/remote/agents"
+	"peon/transport"
 )
 
-func (f *Forwarder) health(context.Context, ipc.None) (health.Report, error) {
+func (f *Forwarder) health(asker transport.Fingerprint) (health.Report, error) {
 	now, pause := f.Now(), config.ReadPause(f.Paths)
 	report := health.Report{Paused: pause.Active(now), PauseFor: pause.Left(now), Muted: agents.Muted(f.Paths.Home)}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	report.Dropped = f.box.Dropped
+	report.Dropped, report.Answerable = f.box.Dropped, f.answers.allowed.Names(asker)
 	if f.problem != nil {
 		report.Problem = f.problem.Error()
 	}

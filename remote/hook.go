@@ -16,6 +16,7 @@ import (
 	"peon/internal/config"
 	"peon/internal/event"
 	"peon/internal/logs"
+	"peon/internal/process"
 	"peon/remote/agents"
 	"peon/remote/hook"
 	"peon/remote/internal/place"
@@ -76,6 +77,10 @@ func finishHook(paths config.Paths, progress hook.Progress, stdout io.Writer) er
 		}
 	}
 	if !progress.Wait {
+		if progress.Call.Holds {
+			process.ReleaseMemory()
+		}
+		progress.Hold()
 		return nil
 	}
 	_, err := awaitReceipt(context.Background(), paths, call.ID)

@@ -3,6 +3,7 @@ package remote
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"time"
 
 	"peon/internal/event"
@@ -106,6 +107,11 @@ func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 	if e.Opens {
 		opened := &out.Session.Waits[len(out.Session.Waits)-1]
 		opened.Entry, opened.Quiet = entry.Number, e.Quiet != ""
+		f.followSwitch()
+		opened.Offered, opened.CallID, opened.Salt = expectsOffer(o), o.call.ID, rand.Text()
+	}
+	if whole := report.Reply + report.Patch; whole != "" && f.answers.allowed.On() {
+		f.answers.keepTexts(key).whole[entry.Event.ID] = whole
 	}
 	e.Project, e.Chat, e.Wishes.SessionPack = out.Session.Project, o.chat, out.Session.Pack
 	e.Paused = e.Quiet == "" && f.paused != ""
@@ -128,7 +134,11 @@ func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 			change.Sessions[key] = nil
 		}
 	}
+	f.answers.rememberEndings(out.Ended)
 	f.apply(change)
+	if f.answers.giving[session.LastTurn] {
+		f.announceChange()
+	}
 	f.Log.Debug().Str("id", e.ID).Str("session", e.Session).Str("event", e.Name).Str("quiet", e.Quiet).Msg("judged")
 
 	if len(f.peers) == 0 && entry.Number == f.box.Floor+1 {

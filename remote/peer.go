@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"peon/internal/config"
+	"peon/internal/health"
 	"peon/internal/ipc"
 	"peon/remote/internal/outbox"
 	"peon/transport"
@@ -138,9 +139,12 @@ func (f *Forwarder) pairing() transport.Pairing {
 		return f.peers[0].Pairing
 	}
 	own := f.intake.config.Current(f.Paths)
-	return transport.Pairing{
-		Name: transport.MachineName(), Settings: transport.Settings{Rules: own.Rules, Phone: own.Mobile, Direct: true},
+	settings := transport.Settings{Rules: own.Rules, Phone: own.Mobile, Direct: true}
+	if f.answers.allowed.Phone != "" {
+		roster, _ := transport.LoadRoster(f.Paths)
+		settings.PhoneAnswers, _ = f.answers.allowed.PhoneTerms(own.Mobile, roster)
 	}
+	return transport.Pairing{Name: transport.MachineName(), Settings: settings}
 }
 
 // keepLinked is the retry loop around attempt.
@@ -204,8 +208,12 @@ func (f *Forwarder) attempt(ctx context.Context, p *peer) (linked bool, err erro
 		return false, err
 	}
 	f.update(func() { f.linked(p, link, address.URL, welcome) })
-	methods := ipc.Methods{transport.MethodFocus: ipc.Handle(f.focus), transport.MethodHealth: ipc.Handle(f.health), transport.MethodAgents: ipc.Handle(checkAgents)}
-	return true, link.Serve(ctx, methods, func(frame transport.Frame, _ time.Duration) error {
+	methods := ipc.Methods{
+		transport.MethodFocus:  ipc.Handle(f.focus),
+		transport.MethodHealth: ipc.Handle(func(context.Context, ipc.None) (health.Report, error) { return f.health(pairing.Relay) }),
+		transport.MethodAgents: ipc.Handle(checkAgents),
+	}
+	return true, link.Serve(ctx, f.answerMethods(pairing.Relay, methods), func(frame transport.Frame, _ time.Duration) error {
 		switch {
 		case frame.Type == transport.TypeAck && frame.Ack != nil:
 			f.update(func() { f.acknowledged(p, *frame.Ack) })

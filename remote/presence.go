@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"peon/internal/ipc"
@@ -12,6 +13,9 @@ import (
 
 const (
 	presenceInterval = 3 * time.Second
+	// While a dialog is held back, a relay is asked more often, and only its word of the last freshPresence counts.
+	heldInterval     = 500 * time.Millisecond
+	freshPresence    = 2 * time.Second
 	presenceDeadline = 2 * time.Second
 	// asleepAfter is how long a relay may fail to answer before its person counts as away. A restart takes less.
 	asleepAfter = 10 * time.Second
@@ -20,7 +24,8 @@ const (
 // presence is what one relay has said of its person.
 type presence struct {
 	said   transport.Presence
-	heard  time.Time
+	saidAt time.Time
+	heard  time.Time // from it at all
 	active time.Time
 	asked  time.Time
 	asking bool
@@ -28,21 +33,46 @@ type presence struct {
 
 func (p presence) likelyAway() bool { return p.said.Away || time.Since(p.heard) >= asleepAfter }
 
-// askPresence keeps each relay's word fresh for as long as a push is held back, and returns how soon to look again.
-func (f *Forwarder) askPresence() time.Duration {
-	held := false
-	for _, alert := range f.box.Alerts {
-		held = held || alert.Stage == phone.Held
+// surelyAway is true only while every linked relay, of which one may answer, has just said that it knows its person to be away.
+func (f *Forwarder) surelyAway() (away bool) {
+	for _, p := range f.peers {
+		if p.link == nil {
+			continue
+		}
+		if !p.presence.said.Away || !p.presence.said.Known || time.Since(p.presence.saidAt) > freshPresence {
+			return false
+		}
+		away = away || f.answers.allowed.Names(p.Relay)
 	}
-	if !held {
+	return away
+}
+
+func (f *Forwarder) askingPresence() bool {
+	return slices.ContainsFunc(f.peers, func(p *peer) bool { return p.presence.asking })
+}
+
+// askPresence keeps each relay's word fresh for as long as a push or a dialog is held back, and returns how soon to look again.
+func (f *Forwarder) askPresence() time.Duration {
+	interval := never
+	for _, alert := range f.box.Alerts {
+		if alert.Stage == phone.Held {
+			interval = presenceInterval
+		}
+	}
+	for _, o := range f.answers.offers {
+		if o.hidden {
+			interval = heldInterval
+		}
+	}
+	if interval == never {
 		return never
 	}
-	next := presenceInterval
+	next := interval
 	for _, p := range f.peers {
 		if p.link == nil || p.presence.asking {
 			continue
 		}
-		if left := presenceInterval - time.Since(p.presence.asked); left > 0 {
+		if left := interval - time.Since(p.presence.asked); left > 0 {
 			next = min(next, left)
 			continue
 		}
@@ -64,7 +94,7 @@ func (f *Forwarder) hearPresence(p *peer, link *transport.Link) {
 		if err != nil && !tooOld {
 			return
 		}
-		p.presence.said, p.presence.heard = said, time.Now()
+		p.presence.said, p.presence.saidAt, p.presence.heard = said, p.presence.asked, time.Now()
 		if said.Known && said.Idle > 0 || !said.Away {
 			p.presence.active = time.Now().Add(-said.Idle)
 		}

@@ -140,7 +140,10 @@ func (f *Forwarder) mendPhone() (next time.Duration) {
 		case phone.Drop:
 			f.storeAlert(id, nil, heldBack(decision.Reason))
 		default:
-			if len(f.sending) < maxSending && (!alert.Request || !f.catchingUp()) {
+			open, _ := f.waitOf(alert.Event)
+			if due := f.offerDue(wait.KeyOfEvent(alert.Event), open); due > 0 && f.answers.allowed.Phone != "" {
+				next = min(next, due)
+			} else if len(f.sending) < maxSending && (!alert.Request || !f.catchingUp()) {
 				f.startPush(*alert, decision, link, pairing)
 			}
 		}

@@ -7,6 +7,8 @@ import (
 
 	"peon/internal/ipc"
 	"peon/internal/push"
+	"peon/internal/taps"
+	"peon/internal/wait"
 	"peon/remote/internal/phone"
 	"peon/transport"
 )
@@ -24,6 +26,8 @@ type pushAttempt struct {
 	link     *transport.Link // nil if no relay is to be asked
 	settings transport.Settings
 	direct   push.Publisher
+	// addButtons is set if this host is to publish it with buttons, and listen for them.
+	addButtons func(context.Context, push.Message) push.Message
 }
 
 // A pushOutcome is how an attempt went.
@@ -43,7 +47,7 @@ func (f *Forwarder) startPush(alert phone.Alert, decision phone.Decision, link *
 	}
 	earlierAsk := alert.RelayUntil
 	if !clearing {
-		attempt.message = f.compose(alert, decision.Late, pairing)
+		attempt.message, attempt.addButtons = f.compose(alert, decision.Late, pairing)
 		alert.Stage, alert.Tried = phone.Due, true
 		if attempt.link != nil {
 			alert.RelayUntil = f.Now().Add(requestDeadline + sendDeadline)
@@ -69,15 +73,27 @@ func (f *Forwarder) startPush(alert phone.Alert, decision phone.Decision, link *
 	})
 }
 
-func (f *Forwarder) compose(alert phone.Alert, late bool, pairing transport.Pairing) push.Message {
+func (f *Forwarder) compose(alert phone.Alert, late bool, pairing transport.Pairing) (push.Message, func(context.Context, push.Message) push.Message) {
 	host := pairing.Name
 	if host == transport.LocalName {
 		host = transport.MachineName()
 	}
 	open, _ := f.waitOf(alert.Event)
-	message := push.Compose(alert.Event, host, push.Wording{Detail: pairing.Settings.Phone.Detail, Late: late, Sure: open.Sure})
-	message.Alone = alert.Request
-	return message
+	wording, key := push.Wording{Detail: pairing.Settings.Phone.Detail, Late: late, Sure: open.Sure}, wait.KeyOfEvent(alert.Event)
+	topic, phoneOn := f.phoneTopic(pairing)
+	var view wait.Wait
+	if phoneOn && open.ID != "" {
+		view = f.viewWait(f.identity.Fingerprint, key, open, f.Now())
+		wording.Answerable, wording.Glance, wording.WhyNot = view.Answerable, view.Glance, view.WhyNot
+	}
+	message := push.Compose(alert.Event, host, wording)
+	message.Alone, message.Answerable = alert.Request, view.Answerable
+	if !view.Answerable || topic == (taps.Topic{}) {
+		return message, nil
+	}
+	return message, func(ctx context.Context, m push.Message) push.Message {
+		return f.taps.Offer(ctx, topic, m, view.Buttons(key, wait.Phone, true))
+	}
 }
 
 func (f *Forwarder) finishPush(alert phone.Alert, cleared bool, outcome pushOutcome, earlierAsk time.Time) {
@@ -107,6 +123,16 @@ var errNoWayOut = push.Passing(errors.New("the laptop did not answer, and this h
 
 func (a pushAttempt) send(ctx context.Context) pushOutcome {
 	var outcome pushOutcome
+	if a.addButtons != nil {
+		// The host goes first, so that its buttons work when the laptop sleeps. The laptop may have the only way out.
+		err := a.direct.Send(ctx, a.settings.Phone, a.addButtons(ctx, a.message))
+		if err == nil {
+			return pushOutcome{note: "sent, with buttons"}
+		} else if a.link == nil || errors.Is(err, push.ErrAnswered) {
+			return pushOutcome{err: err, note: "failed: " + err.Error()}
+		}
+		a.settings.Direct = false
+	}
 	if a.link != nil {
 		answered, err := a.sendByRelay(ctx)
 		if answered {

@@ -6,12 +6,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"net"
 	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/net/netutil"
 
 	"peon/internal/disk"
 	"peon/internal/ipc"
@@ -81,11 +84,18 @@ func serveElected(parent context.Context, options Options, ready func()) (succes
 	if err != nil {
 		return "", errors.Join(err, f.box.Close())
 	}
+	holds, err := ipc.Listen(f.Paths.Socket(hook.HoldSocket))
+	if err != nil {
+		return "", errors.Join(err, listener.Close(), f.box.Close())
+	}
 	ctx, stop := context.WithCancel(parent)
 	defer stop()
 	var running sync.WaitGroup
 	running.Go(func() { f.Run(ctx) })
 	running.Go(func() { ipc.Serve(ctx, listener, f.methods(ctx, stop), f.Ring) })
+	running.Go(func() {
+		ipc.Accept(ctx, netutil.LimitListener(holds, maxHolds), func(conn net.Conn) { f.ServeHold(ctx, conn) })
+	})
 	ready()
 
 	idle := false
@@ -156,6 +166,7 @@ func (f *Forwarder) methods(ctx context.Context, stop context.CancelFunc) ipc.Me
 			return result, err
 		}
 	}
+	maps.Copy(methods, f.localAnswerMethods())
 	methods[methodStop] = ipc.Handle(func(context.Context, ipc.None) (pid int, err error) {
 		if f.Own != nil {
 			return 0, errors.New("the forwarder runs inside the relay")
@@ -168,6 +179,7 @@ func (f *Forwarder) methods(ctx context.Context, stop context.CancelFunc) ipc.Me
 
 func (f *Forwarder) redial() {
 	f.active = time.Now()
+	f.followSwitch()
 	f.followPairings()
 	for _, p := range f.peers {
 		if p.link == nil && p.abortDial != nil && p.tried {

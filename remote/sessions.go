@@ -33,8 +33,12 @@ const (
 
 // waitOf returns the wait that an event opened, if that is still open.
 func (f *Forwarder) waitOf(e event.Event) (ledger.Wait, bool) {
-	if session := f.box.Sessions[wait.KeyOfEvent(e)]; session != nil {
-		return session.Waits.Find(e.ID)
+	return f.waitIn(wait.KeyOfEvent(e), e.ID)
+}
+
+func (f *Forwarder) waitIn(key, id string) (ledger.Wait, bool) {
+	if session := f.box.Sessions[key]; session != nil {
+		return session.Waits.Find(id)
 	}
 	return ledger.Wait{}, false
 }
@@ -54,7 +58,8 @@ func (f *Forwarder) storeSession(key string, session rules.Session, ended []wait
 		return
 	}
 	change := outbox.Change{Sessions: map[string]*rules.Session{key: &session}, Alerts: f.answeredAlerts(ended, nil)}
-	if len(ended) > 0 {
+	f.answers.rememberEndings(ended)
+	if len(ended) > 0 && !f.answers.giving[ended[0].ID] {
 		change.Entry = f.endingEntry(session, event.Replied, rules.NameOfEnding, string(ended[0].Cause))
 	}
 	f.apply(change)
@@ -95,6 +100,7 @@ func (f *Forwarder) endSession(key, reason string) {
 	change := outbox.Change{Sessions: map[string]*rules.Session{key: nil}}
 	var ended []wait.Ending
 	session.Waits, ended = session.Waits.End(wait.SessionOver, ledger.Every)
+	f.answers.rememberEndings(ended)
 	if len(ended) > 0 {
 		change.Entry, change.Alerts = f.endingEntry(session, event.Ended, string(event.Ended), reason), f.answeredAlerts(ended, nil)
 	}
@@ -135,17 +141,11 @@ func (f *Forwarder) listSessions() []listing.Session {
 		if session.Listed() {
 			one := listing.NewSession(key, cmp.Or(host, transport.MachineName()), session.View(now), session.Since, now, true)
 			for _, w := range session.Waits {
-				one.Add(f.viewWait(w, now), w.Since)
+				one.Add(f.viewWait(f.identity.Fingerprint, key, w, now), w.Since)
 			}
 			listed = append(listed, one)
 		}
 	}
 	listing.Sort(listed)
 	return listed
-}
-
-func (f *Forwarder) viewWait(w ledger.Wait, now time.Time) wait.Wait {
-	view := w.View(now)
-	view.Paused = f.paused != ""
-	return view
 }

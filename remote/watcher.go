@@ -88,12 +88,17 @@ func (f *Forwarder) look(ctx context.Context, key string, session rules.Session,
 	if gone {
 		state.Activity, state.Problem = ledger.Elsewhere, "" // only a failure still counts
 	}
+	f.mu.Lock()
+	answering := f.answers.allowed.On()
+	f.mu.Unlock()
+	pending := reader.Pending(ctx, answering && len(session.Waits) > 0 && !gone)
 	f.drain(ctx)
 	f.intake.mu.Lock()
 	defer f.intake.mu.Unlock()
 	f.takeState(ctx, key, state)
 	f.update(func() {
 		f.watchers[key].looked = true
+		f.offerPending(key, pending)
 		if known := f.box.Sessions[key]; gone && known != nil && known.Location == session.Location && f.Now().Sub(known.Seen) > time.Second {
 			f.endSession(key, reasonGone)
 		}
@@ -108,9 +113,10 @@ func (f *Forwarder) takeState(ctx context.Context, key string, state ledger.Stat
 		if known == nil {
 			return
 		}
+		f.noteHidden(known.Waits, state)
 		var session rules.Session
 		var ended []wait.Ending
-		session, ended, unreported = rules.Observe(*known, state, func(ledger.Wait) bool { return false }, f.Now())
+		session, ended, unreported = rules.Observe(*known, state, f.holdsBack, f.Now())
 		unreported.Quiet = session.Silenced
 		f.noteSource(session, state)
 		f.storeSession(key, session, ended)

@@ -62,6 +62,9 @@ const (
 	MethodCheck      = "check"       // returns Outputs
 	MethodPresence   = "presence"    // returns a Presence
 	MethodFocus      = "focus"       // session key; selects its tmux pane and returns a Focused
+	MethodShow       = "show"        // ShowQuery; returns a RequestPage
+	MethodTicket     = "ticket"      // returns a ticket for one answer
+	MethodAnswer     = "answer"      // wait.Answer; returns a wait.Outcome
 	MethodHealth     = "health"      // returns a health.Report
 	MethodAgents     = "agents"      // returns what the host's doctor finds of its agents
 )
@@ -150,6 +153,9 @@ type Settings struct {
 	// Phone lacks its secrets unless Direct is set.
 	Phone  config.Mobile `json:"phone"`
 	Direct bool          `json:"direct,omitempty"`
+	// Topic stands for the phone's topic without giving it away. PhoneAnswers is set while the laptop lets that answer.
+	Topic        string      `json:"topic,omitempty"`
+	PhoneAnswers *PhoneTerms `json:"phone_answers,omitempty"`
 
 	Paused   bool          `json:"paused,omitempty"`
 	PauseFor time.Duration `json:"pause_for,omitempty"` // zero means until resumed
@@ -159,6 +165,25 @@ type Settings struct {
 	Packs        []string `json:"packs,omitempty"`
 	FolderEvents []string `json:"folder_events,omitempty"`
 	Debug        bool     `json:"debug,omitempty"`
+}
+
+// PhoneTerms say how a tap gets back to the phone's server.
+type PhoneTerms struct {
+	// SameTopic says that it is posted to the alerts' own topic, and WithToken that it carries the access token.
+	SameTopic bool `json:"same_topic,omitempty"`
+	WithToken bool `json:"with_token,omitempty"`
+}
+
+// A ShowQuery asks for the JSON of a wait.Request, from Offset on. With no id, it is for the session's last reply.
+type ShowQuery struct {
+	wait.Target
+	Offset int `json:"offset,omitempty"`
+}
+
+// A RequestPage is as much of that as fits a frame. Next is the offset of the rest, or zero.
+type RequestPage struct {
+	Data []byte `json:"data"`
+	Next int    `json:"next,omitempty"`
 }
 
 // UnmarshalJSON gives rules that an older relay does not know their defaults.

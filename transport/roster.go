@@ -35,6 +35,10 @@ type Roster struct {
 	Routes  []Route       `json:"routes,omitempty"`
 	Folders []Folder      `json:"folders,omitempty"`
 	Pauses  []ScopedPause `json:"pauses,omitempty"`
+	// GuardPhone says that the phone answers, so that a new host gets its secrets only if its invite says so.
+	GuardPhone bool `json:"guard_phone,omitempty"`
+	// Exposed lists the topics that hosts held when they were removed, as Settings.Topic names them.
+	Exposed []string `json:"exposed,omitempty"`
 }
 
 // A Host is a paired machine. Its key admits it; the name is only for people. Machines that share a home share a key.
@@ -45,6 +49,8 @@ type Host struct {
 	NoPhone bool        `json:"no_phone,omitempty"`
 	// HadPhone says that it was at some time sent the phone's secrets.
 	HadPhone bool `json:"had_phone,omitempty"`
+	// Topics lists the ones that it has been sent, with spaces between.
+	Topics string `json:"topics,omitempty"`
 	// Machine is what it calls itself, which tells it from others with its key. It is empty if that is not known.
 	Machine string `json:"machine,omitempty"`
 	// Sponsor is the host that invited it, if it is a container there.
@@ -193,7 +199,11 @@ func (r *Roster) Redeem(key Fingerprint, hello Hello, now time.Time) error {
 // enrol adds a host, in place of what it was before and of any host that has the name in its terms.
 func (r *Roster) enrol(host Host, terms Terms, ownName string) {
 	host.Name, host.NoPhone = terms.Name, terms.NoPhone
+	isNew := true
 	succeed := func(before *Host) {
+		if before.Key == host.Key {
+			isNew, host.Topics = false, before.Topics
+		}
 		host.NoPhone = host.NoPhone || before.NoPhone && !terms.AllowPhone
 		host.HadPhone = host.HadPhone || before.HadPhone
 	}
@@ -214,6 +224,7 @@ func (r *Roster) enrol(host Host, terms Terms, ownName string) {
 		succeed(replaced)
 		r.strikeOff(*replaced)
 	}
+	host.NoPhone = host.NoPhone || r.GuardPhone && isNew && !terms.AllowPhone
 	for i := range r.Folders {
 		if r.Folders[i].Name == terms.Name {
 			r.Folders[i].InviteUntil = time.Time{}
@@ -229,8 +240,30 @@ func (r *Roster) enrol(host Host, terms Terms, ownName string) {
 	}
 }
 
+// Holds reports whether the host has been sent that topic.
+func (h Host) Holds(topic string) bool { return slices.Contains(strings.Fields(h.Topics), topic) }
+
+// Give notes that the host is being sent the phone's secrets, for that topic if it is ntfy's.
+func (h *Host) Give(topic string) {
+	const kept = 16
+	topics := strings.Fields(h.Topics)
+	if topic != "" && !h.Holds(topic) {
+		topics = append(topics[max(0, len(topics)+1-kept):], topic)
+	}
+	h.HadPhone, h.Topics = true, strings.Join(topics, " ")
+}
+
+func (r *Roster) expose(host Host) {
+	for _, topic := range strings.Fields(host.Topics) {
+		if !slices.Contains(r.Exposed, topic) {
+			r.Exposed = append(r.Exposed[max(0, len(r.Exposed)+1-maxRevoked):], topic)
+		}
+	}
+}
+
 // strikeOff takes one host off the roster, and revokes its key unless another machine shares that.
 func (r *Roster) strikeOff(host Host) {
+	r.expose(host)
 	if len(r.Sharers(host)) == 0 {
 		r.Revoke(host.Key)
 	}
@@ -257,6 +290,9 @@ func (r *Roster) Revoke(key Fingerprint) {
 	for _, host := range slices.Clone(r.Hosts) {
 		if host.Sponsor == key && host.Key != key {
 			r.Revoke(host.Key)
+		}
+		if host.Key == key {
+			r.expose(host)
 		}
 	}
 	r.Hosts = slices.DeleteFunc(r.Hosts, func(h Host) bool { return h.Key == key })

@@ -50,6 +50,7 @@ func newApp() *cli.App {
 			inCategory("Set-up", setupCommands()),
 			inCategory("Hosts", hostCommands()),
 			inCategory("Every day", append(dailyCommands(), panelCommand())),
+			inCategory("Answers", answerCommands()),
 			inCategory("Agents", append(agentCommands(), mcpCommand())),
 			inCategory("Settings", settingsCommands()),
 			inCategory("Sounds", soundCommands()),

@@ -42,7 +42,13 @@ func addHost(u user) error {
 		Paths: u.paths, Route: route, Binary: u.String("binary"), Terms: u.terms(),
 		Interactive: isTerminal(os.Stdin), Progress: u.App.Writer,
 	}
+	if args, on := u.answeringArguments(); on {
+		job.AfterInstall = [][]string{args}
+	}
 	name, err := job.Add(ctx)
+	if roster, _ := transport.LoadRoster(u.paths); err == nil && roster.GuardPhone && !u.IsSet("no-phone") && roster.Named(name) != nil && roster.Named(name).NoPhone {
+		u.say("It was not given the phone's topic, whose readers can answer, so its pushes need this laptop awake; --no-phone=false gives it.")
+	}
 	if err == nil {
 		u.say("%s is connected, and stays so while the relay runs. Agents that are running there need a restart.", name)
 	}

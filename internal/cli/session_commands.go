@@ -140,13 +140,17 @@ func focusCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			attach, err := u.relay().Visit(u.ctx(), match.Session.ID)
-			if err == nil {
-				u.say("%s", cmp.Or(attach, match.Session.Project+" on "+match.Session.Host+" is in front."))
-			}
-			return err
+			return u.visit(match.Session)
 		}),
 	}
+}
+
+func (u user) visit(s listing.Session) error {
+	attach, err := u.relay().Visit(u.ctx(), s.ID)
+	if err == nil {
+		u.say("%s", cmp.Or(attach, s.Project+" on "+s.Host+" is in front."))
+	}
+	return err
 }
 
 func dismissCommand() *cli.Command {

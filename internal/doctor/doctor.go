@@ -81,6 +81,7 @@ func Walk(ctx context.Context, paths config.Paths, report func(Finding)) *Findin
 	if len(pairings) == 0 && linked {
 		w.checkHosts(ctx)
 	}
+	w.checkAnswers(ctx, pairings, phone)
 	w.checkPhone(phone, len(pairings) == 0 || pairings[len(pairings)-1].Settings.Direct)
 	return w.first
 }

@@ -76,6 +76,7 @@ func (w *walk) checkHost(ctx context.Context, host relay.Host, interactive bool)
 		w.note("host", `%s is %s, so its agents were not checked; "peon doctor" there checks them, and its way here`, host.Name, host.State)
 		return
 	}
+	w.checkHostsAnswers(host)
 	findings, err := w.askForAgents(ctx, host, interactive)
 	if err != nil {
 		w.broken("hooks", fmt.Sprintf("the agents on %s could not be checked: %v", host.Name, err), `run "peon doctor" there`)

@@ -27,6 +27,7 @@ func init() {
 	}()
 	progress := hook.Begin(args)
 	if progress.Complete() {
+		progress.Hold()
 		os.Exit(0)
 	}
 	Hook = &progress

@@ -48,9 +48,26 @@ type Event struct {
 	Wishes   Wishes   `json:"wishes,omitzero"`
 	Terminal Terminal `json:"terminal,omitzero"`
 
+	// Answer is set on the event that records one.
+	Answer Answer `json:"answer,omitzero"`
+
 	// Amends names an earlier event. Such an event gets no row; it only brings Phone to that one's.
 	Amends string `json:"amends,omitempty"`
 	Phone  string `json:"phone,omitempty"`
+}
+
+// An Answer is what the history keeps of one that was given through peon.
+type Answer struct {
+	Wait    string `json:"wait"` // or, for a reply, the turn that it follows
+	Choice  string `json:"choice"`
+	Surface string `json:"surface"`
+	Outcome string `json:"outcome"`
+	Reason  string `json:"reason,omitempty"`
+}
+
+// String words the answer and its outcome.
+func (a Answer) String() string {
+	return Join(": ", a.Choice+" from the "+a.Surface+", for "+a.Wait, a.Outcome, a.Reason)
 }
 
 // Wishes are all that a session or a project may ask of the relay.
@@ -89,10 +106,11 @@ func (e Event) Bounded() Event {
 	for _, name := range []*string{
 		&e.ID, (*string)(&e.Kind), &e.Name, &e.Agent, &e.Session, &e.Source, (*string)(&e.State), &e.Project, &e.Tool,
 		&e.Chat, &e.Amends, &e.Wishes.SessionPack, &e.Wishes.ProjectPack,
+		&e.Answer.Wait, &e.Answer.Choice, &e.Answer.Surface, &e.Answer.Outcome,
 	} {
 		*name = Line(*name, MaxName)
 	}
-	for _, text := range []*string{&e.Quiet, &e.Detail, &e.Summary, &e.Excerpt, &e.Phone} {
+	for _, text := range []*string{&e.Quiet, &e.Detail, &e.Summary, &e.Excerpt, &e.Phone, &e.Answer.Reason} {
 		*text = Line(*text, MaxText)
 	}
 	e.Dir, e.Home = Cut(e.Dir, MaxPath), Cut(e.Home, MaxPath)

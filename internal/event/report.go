@@ -42,6 +42,10 @@ type Report struct {
 	Detail     string `json:"detail,omitempty"`     // closing sentence, command, question or error
 	Summary    string `json:"summary,omitempty"`    // the {summary} of templates
 	Excerpt    string `json:"excerpt,omitempty"`    // the {excerpt} of templates
+	// Reply is the whole of the last message of a turn, and Patch of one that is to be approved. Neither is masked, so the
+	// forwarder keeps them only in memory.
+	Reply string `json:"reply,omitempty"`
+	Patch string `json:"patch,omitempty"`
 	// Took is set by callers that timed the work themselves.
 	Took time.Duration `json:"took,omitempty"`
 

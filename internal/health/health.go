@@ -27,15 +27,18 @@ type Report struct {
 	Dropped int  `json:"dropped,omitempty"` // ever
 	// Problem is why its events cannot be stored.
 	Problem string `json:"problem,omitempty"`
+	// Answerable says that the laptop that asks may answer its requests.
+	Answerable bool `json:"answerable,omitempty"`
 }
 
 // Known is what the laptop keeps of a host's reports, on its own clock.
 type Known struct {
-	Pause     config.Pause `json:"pause,omitzero"`
-	Muted     bool         `json:"muted,omitempty"`
-	Dropped   int          `json:"dropped,omitempty"`
-	DroppedAt time.Time    `json:"dropped_at,omitzero"`
-	Problem   string       `json:"problem,omitempty"`
+	Pause      config.Pause `json:"pause,omitzero"`
+	Muted      bool         `json:"muted,omitempty"`
+	Dropped    int          `json:"dropped,omitempty"`
+	DroppedAt  time.Time    `json:"dropped_at,omitzero"`
+	Problem    string       `json:"problem,omitempty"`
+	Answerable bool         `json:"answerable,omitempty"`
 	// TooOld says that its release makes no reports.
 	TooOld bool `json:"too_old,omitempty"`
 }
@@ -43,7 +46,7 @@ type Known struct {
 // After returns what is known once a report has come. One that brings no news changes nothing.
 func (k Known) After(report Report, now time.Time) Known {
 	next := Known{Muted: report.Muted, Dropped: max(0, report.Dropped), DroppedAt: k.DroppedAt, Problem: event.Line(report.Problem, event.MaxText)}
-	next.Pause.On = report.Paused
+	next.Pause.On, next.Answerable = report.Paused, report.Answerable
 	if report.Paused && report.PauseFor > 0 {
 		next.Pause.Until = now.Add(report.PauseFor).Round(time.Second)
 	}

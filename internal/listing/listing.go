@@ -46,6 +46,8 @@ type Wait struct {
 	Sure       bool      `json:"sure"`
 	Since      time.Time `json:"since"`
 	Seen       bool      `json:"seen"`
+	// WhyNot says why it is not answerable, if it is not.
+	WhyNot string `json:"why_not"`
 }
 
 // NewSession lists a session that has been in its state since then. The caller adds its waits.
@@ -59,14 +61,25 @@ func NewSession(id, host string, s event.Session, since, now time.Time, reachabl
 
 // Add lists a wait that opened at since. Nothing is sure on a machine that cannot be reached.
 func (s *Session) Add(w wait.Wait, since time.Time) {
+	switch {
+	case !s.Reachable:
+		w.Answerable, w.WhyNot = false, s.Host+" is unreachable"
+	case !w.Answerable:
+		w.WhyNot = cmp.Or(w.WhyNot, "the peon on "+s.Host+` is too old to take answers; run "peon hosts upgrade"`)
+	}
 	s.Waits = append(s.Waits, Wait{
 		ID: w.ID, Kind: w.Kind, Tool: w.Tool, Summary: w.Summary, Options: append([]string{}, w.Options...),
-		Sure: w.Sure && s.Reachable, Since: since, Seen: w.Seen,
+		Sure: w.Sure && s.Reachable, Since: since, Seen: w.Seen, Answerable: w.Answerable, WhyNot: w.WhyNot,
 	})
 }
 
 // Wants words the request.
 func (w Wait) Wants() string { return event.Wants(w.Kind.State(), w.Tool, w.Summary) }
+
+// Request returns the wait as far as the list knows it.
+func (w Wait) Request(dir string) wait.Request {
+	return wait.Wait{ID: w.ID, Kind: w.Kind, Tool: w.Tool, Summary: w.Summary, Options: w.Options, WhyNot: w.WhyNot}.Summarised(dir)
+}
 
 // State words what the wait is, and how well that is known.
 func (w Wait) State() string {

@@ -59,6 +59,9 @@ type Message struct {
 	Priority Priority `json:"priority"`
 	// Alone asks that it not be merged with others, so that it can be cleared by itself.
 	Alone bool `json:"alone,omitempty"`
+	// Answerable asks a relay to give it buttons. Only whoever publishes it makes those, so they never cross the link.
+	Answerable bool     `json:"answerable,omitempty"`
+	Buttons    *Buttons `json:"-"`
 }
 
 // Bounded returns m cleaned and cut, as it must be when it comes from another machine.
@@ -83,6 +86,9 @@ type Wording struct {
 	Detail bool
 	// Late says that a request has gone unanswered, and Sure that it is known to be still open.
 	Late, Sure bool
+	// These are set only while the phone may answer. Glance is the whole request, and goes first, where no phone cuts it.
+	Answerable     bool
+	Glance, WhyNot string
 }
 
 // Compose words an event.
@@ -97,8 +103,16 @@ func Compose(e event.Event, host string, wording Wording) Message {
 	if e.Kind == event.Test {
 		body = "This is a test from peon"
 	}
-	if wording.Detail {
+	switch {
+	case wording.Glance != "":
+		body = wording.Glance + "\n" + body
+	case wording.Answerable:
+		body = event.Join("\n", body, e.Detail, "A push cannot show all of it, so here it can only be denied.")
+	case wording.Detail:
 		body = event.Join("\n", body, e.Chat, cmp.Or(e.Detail, e.Summary))
+	}
+	if wording.WhyNot != "" {
+		body += "\nNo buttons: " + wording.WhyNot
 	}
 	title := event.Join(" on ", event.Line(e.Project, event.MaxName/2), host)
 	return Message{ID: e.ID, Title: title, Body: body, Priority: priority}.Bounded()

@@ -1,16 +1,20 @@
 package push
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 
+	"peon/internal/config"
 	"peon/ntfy"
 )
 
 type ntfyTopic struct{ client ntfy.Client }
 
 func (n ntfyTopic) publish(ctx context.Context, m Message) (string, error) {
-	err := n.client.Publish(ctx, ntfy.Message{SequenceID: m.ID, Title: m.Title, Body: m.Body, Priority: int(m.Priority)})
+	err := n.client.PublishWith(ctx, ntfy.Message{SequenceID: m.ID, Title: m.Title, Body: m.Body, Priority: int(m.Priority)}, cmp.Or(m.Buttons, new(Buttons)).Actions)
 	return m.ID, asRefusal(err)
 }
 
@@ -24,3 +28,23 @@ func asRefusal(err error) error {
 	}
 	return err
 }
+
+// Buttons are a message's, which is then never merged with another.
+type Buttons struct{ Actions []ntfy.Action }
+
+// NtfyClient returns a client for the settings' topic.
+func NtfyClient(mobile config.Mobile) ntfy.Client {
+	return ntfy.Client{HTTP: newHTTPClient(), Server: serverOf(mobile), Topic: string(mobile.Topic), Token: string(mobile.Token)}
+}
+
+// TopicID stands for an ntfy server and topic without giving them away. It is empty for any other service, or none.
+func TopicID(mobile config.Mobile) string {
+	if !mobile.On() || mobile.Service != "ntfy" || Check(mobile) != nil {
+		return ""
+	}
+	sum := sha256.Sum256([]byte("peon/v1/topic\x00" + Address(mobile) + "\x00" + string(mobile.Topic)))
+	return hex.EncodeToString(sum[:16])
+}
+
+// Explain turns the failure of a request to ntfy into a short error that holds no secret.
+func Explain(mobile config.Mobile, err error) error { return explain(mobile, asRefusal(err)) }

@@ -55,12 +55,16 @@ type job struct {
 
 // NewSender returns a sender that keeps its counts and back-off in the file at ledgerPath.
 func NewSender(ledgerPath string) *Sender {
-	return &Sender{wake: make(chan struct{}, 1), alone: rate.NewLimiter(rate.Every(aloneInterval), aloneBurst), courier: courier{ledgerPath: ledgerPath, client: &http.Client{
+	return &Sender{wake: make(chan struct{}, 1), alone: rate.NewLimiter(rate.Every(aloneInterval), aloneBurst), courier: courier{ledgerPath: ledgerPath, client: newHTTPClient()}}
+}
+
+func newHTTPClient() *http.Client {
+	return &http.Client{
 		// A kept connection would be dead after the laptop sleeps.
 		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
 		// A redirect turns a POST into a GET, whose success means nothing.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}}}
+	}
 }
 
 // Send returns once the service has taken m, alone or merged with others, or with the reason that it has not.
@@ -73,7 +77,8 @@ func (s *Sender) Send(ctx context.Context, mobile config.Mobile, m Message) erro
 	if m.ID == "" {
 		m.ID = rand.Text() // so that a retry replaces its first copy
 	}
-	return s.await(&job{ctx: ctx, mobile: mobile, message: m, alone: m.Alone && s.alone.Allow()})
+	alone := m.Buttons != nil || m.Alone && s.alone.Allow()
+	return s.await(&job{ctx: ctx, mobile: mobile, message: m, alone: alone})
 }
 
 // Clear takes a message off the phone, unless the service cannot or it was merged with others that still stand.

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -67,7 +68,7 @@ func TestNtfy(t *testing.T) {
 	other, _ := running(t)
 	rig.Check(t, other.Clear(t.Context(), mobile, "s-1"))
 	if got := server.Await(2); got[0].Priority != 5 || !strings.HasPrefix(got[0].Message, "語🎉\n") ||
-		got[0].SequenceID != "s-1" || got[1] != (rig.Push{Event: "message_clear", SequenceID: "s-1"}) {
+		got[0].SequenceID != "s-1" || !reflect.DeepEqual(got[1], rig.Push{Event: "message_clear", SequenceID: "s-1"}) {
 		t.Errorf("received: %+v", got)
 	}
 

@@ -20,7 +20,7 @@ const busConfig = `<busconfig><type>session</type><listen>unix:path=%s</listen><
 </busconfig>`
 
 // Banners stay until they are closed, so that no test races their expiry.
-const dunstConfig = "[global]\nmarkup = full\nstack_duplicates = false\n[stay]\nsummary = \"*\"\ntimeout = 0\n"
+const dunstConfig = "[global]\ndmenu = /bin/sh %s\nmarkup = full\nstack_duplicates = false\n[stay]\nsummary = \"*\"\ntimeout = 0\n"
 
 // A Desktop is an X server, a session bus and the dunst notification daemon.
 type Desktop struct {
@@ -59,7 +59,7 @@ func StartDesktop(t testing.TB) *Desktop {
 	server := Start(t, Env(d.dir), "Xvfb", d.display, "-displayfd", "1", "-screen", "0", "1024x768x24", "-nolisten", "tcp", "-noreset")
 	Eventually(t, "Xvfb to serve", func() bool { return strings.Contains(server.Output(), d.display[1:]+"\n") })
 	WriteFile(t, filepath.Join(d.dir, "bus.conf"), fmt.Sprintf(busConfig, filepath.Join(d.dir, "bus")))
-	WriteFile(t, filepath.Join(d.dir, "dunstrc"), dunstConfig)
+	WriteFile(t, filepath.Join(d.dir, "dunstrc"), fmt.Sprintf(dunstConfig, filepath.Join(d.dir, "menu")))
 	d.StartBus()
 	d.StartDaemon()
 	return d
@@ -213,6 +213,13 @@ func (d *Desktop) Click() {
 	d.t.Helper()
 	Eventually(d.t, "a banner to click", func() bool { return strings.TrimSpace(d.Run("dunstctl", "count", "displayed")) != "0" })
 	d.Run("dunstctl", "action", "0")
+}
+
+// Choose picks a banner's button from dunst's menu, as a person does.
+func (d *Desktop) Choose(label string) {
+	d.t.Helper()
+	WriteFile(d.t, filepath.Join(d.dir, "menu"), "grep -m 1 -F '#"+label+" '\n")
+	d.Run("dunstctl", "context")
 }
 
 // SetDoNotDisturb pauses or resumes dunst.

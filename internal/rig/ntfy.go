@@ -3,8 +3,10 @@ package rig
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -22,14 +24,37 @@ type Ntfy struct {
 
 // A Push is one thing that a subscriber receives. Event is "message" or "message_clear".
 type Push struct {
-	Event      string `json:"event"`
-	SequenceID string `json:"sequence_id"`
-	Title      string `json:"title"`
-	Message    string `json:"message"`
-	Priority   int    `json:"priority"`
+	Event      string   `json:"event"`
+	SequenceID string   `json:"sequence_id"`
+	Title      string   `json:"title"`
+	Message    string   `json:"message"`
+	Priority   int      `json:"priority"`
+	Actions    []Action `json:"actions"`
 }
 
-// StartNtfy starts a server. Each of settings is a line of its server.yml.
+// An Action is one of a push's buttons.
+type Action struct {
+	Action, Label, URL, Method, Body string
+	Headers                          map[string]string
+}
+
+// Tap does what the phone does when the button is tapped.
+func (a Action) Tap(t testing.TB) {
+	t.Helper()
+	request, err := http.NewRequest(a.Method, a.URL, strings.NewReader(a.Body))
+	Check(t, err)
+	for name, value := range a.Headers {
+		request.Header.Set(name, value)
+	}
+	response, err := http.DefaultClient.Do(request)
+	Check(t, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		t.Fatalf("tapping %s: %s", a.Label, response.Status)
+	}
+}
+
+// StartNtfy starts a server. Each of settings is a line of its server.yml, in place of any with that key.
 func StartNtfy(t testing.TB, settings ...string) *Ntfy {
 	t.Helper()
 	Need(t, "ntfy")
@@ -39,18 +64,20 @@ func StartNtfy(t testing.TB, settings ...string) *Ntfy {
 		Token: "tk_rigrigrigrigrigrigrigrigrig00", User: "dev", Password: "rig-password",
 	}
 	file := filepath.Join(dir, "server.yml")
-	const burst = "visitor-request-limit-burst"
-	if !strings.Contains(strings.Join(settings, "\n"), burst) {
-		settings = append(settings, burst+": 100000") // reading counts too
-	}
-	WriteFile(t, file, strings.Join(append([]string{
+	lines := map[string]string{}
+	for _, line := range append([]string{
 		"listen-http: " + address,
+		"visitor-request-limit-burst: 100000", // reading counts too
 		"auth-file: " + filepath.Join(dir, "auth.db"),
 		"auth-default-access: deny-all",
 		fmt.Sprintf("auth-users: ['%s:%s:user']", n.User, ntfyPasswordHash),
 		fmt.Sprintf("auth-access: ['%s:%s:rw']", n.User, n.Topic),
 		fmt.Sprintf("auth-tokens: ['%s:%s']", n.User, n.Token),
-	}, settings...), "\n")+"\n")
+	}, settings...) {
+		key, _, _ := strings.Cut(line, ":")
+		lines[key] = line + "\n"
+	}
+	WriteFile(t, file, strings.Join(slices.Collect(maps.Values(lines)), ""))
 	Start(t, Env(dir), "ntfy", "serve", "-c", file)
 	Eventually(t, "ntfy to serve", func() bool {
 		response, err := http.Get(n.URL + "/v1/health")
@@ -69,7 +96,9 @@ func (n *Ntfy) Received() []Push {
 	n.t.Helper()
 	request, err := http.NewRequest(http.MethodGet, n.URL+"/"+n.Topic+"/json?poll=1", nil)
 	Check(n.t, err)
-	request.Header.Set("Authorization", "Bearer "+n.Token)
+	if n.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+n.Token)
+	}
 	response, err := http.DefaultClient.Do(request)
 	Check(n.t, err)
 	defer response.Body.Close()

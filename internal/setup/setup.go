@@ -45,16 +45,8 @@ func Install(ctx context.Context, s agents.Setup, asHost bool) (out Outcome, err
 	if err != nil {
 		return out, err
 	}
-	settings := config.Load(s.Paths).Settings
 	out.Laptop = len(pairings) == 0 && !asHost
-	if out.Laptop {
-		library := packs.NewLibrary(s.Paths.Packs())
-		library.SetFolders(packs.FoldersDir(settings.SoundFolders, s.Paths.Home))
-		s.ExtraEvents = relay.FolderEvents(library, settings)
-	}
-	for _, pairing := range pairings {
-		s.ExtraEvents = append(s.ExtraEvents, pairing.Settings.FolderEvents...)
-	}
+	s.ExtraEvents = append(s.ExtraEvents, folderEvents(s.Paths, pairings, out.Laptop)...)
 	if out.Laptop && !s.DryRun {
 		if err := config.UpdateRole(s.Paths, func(role *config.Role) { role.Laptop = true }); err != nil {
 			return out, err
@@ -66,7 +58,7 @@ func Install(ctx context.Context, s agents.Setup, asHost bool) (out Outcome, err
 	}
 	out.Agents = agents.Install(s)
 	if out.Laptop {
-		err = out.adoptPeonPing(s, settings)
+		err = out.adoptPeonPing(s, config.Load(s.Paths).Settings)
 	}
 	out.Notes = append(out.Notes, peonping.Leftovers(s.Paths)...)
 	return out, err
@@ -141,4 +133,17 @@ func (o *Outcome) purge(paths config.Paths) error {
 		o.note("peon's files are deleted. Remove the binary as you installed it.")
 	}
 	return err
+}
+
+// folderEvents lists the events that have a sound folder, on this laptop or on a host's relays.
+func folderEvents(paths config.Paths, pairings []transport.Pairing, laptop bool) (events []string) {
+	if laptop {
+		settings, library := config.Load(paths).Settings, packs.NewLibrary(paths.Packs())
+		library.SetFolders(packs.FoldersDir(settings.SoundFolders, paths.Home))
+		events = relay.FolderEvents(library, settings)
+	}
+	for _, pairing := range pairings {
+		events = append(events, pairing.Settings.FolderEvents...)
+	}
+	return events
 }

@@ -63,6 +63,9 @@ func Socket(state, name string) string {
 	return Join(Sockets(state), name+".sock")
 }
 
+// Answering returns the file of the switch for answers, which exists only while that is on.
+func Answering(state string) string { return Join(state, "answering.json") }
+
 // Join is filepath.Join for names that are already clean.
 func Join(dir string, names ...string) string {
 	for _, name := range names {

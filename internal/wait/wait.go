@@ -4,6 +4,8 @@
 package wait
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"peon/internal/event"
@@ -59,12 +61,25 @@ type Wait struct {
 	// Quiet says that the origin's rules keep it from alerting, and Paused that only a pause on the origin does.
 	Quiet  bool `json:"quiet,omitempty"`
 	Paused bool `json:"paused,omitempty"`
+
+	// Answerable says that whoever is told this may answer it, and otherwise WhyNot says why not.
+	Answerable bool   `json:"answerable,omitempty"`
+	WhyNot     string `json:"why_not,omitempty"`
+	// Digest is that of its Request, and Glance that request's, if all of it fits a banner.
+	Digest string `json:"digest,omitempty"`
+	Glance string `json:"glance,omitempty"`
 }
 
 // Bounded returns w with its text cleaned and cut.
 func (w Wait) Bounded() Wait {
 	w.ID, w.Tool = event.Line(w.ID, event.MaxName), event.Line(w.Tool, event.MaxName)
 	w.Summary, w.For = event.Line(w.Summary, event.MaxText), max(w.For, 0)
+	w.WhyNot, w.Digest = event.Line(w.WhyNot, event.MaxText), event.Line(w.Digest, event.MaxName)
+	const glanceLines = 3
+	lines := strings.Split(w.Glance, "\n")
+	if len(lines) > glanceLines || Escape(w.Glance) != w.Glance || slices.ContainsFunc(lines, func(line string) bool { return event.Line(line, 2*maxLine) != line }) {
+		w.Glance = "" // it is shown as it came, or not at all
+	}
 	if w.Kind != Question && w.Kind != Plan {
 		w.Kind = Permission
 	}
@@ -80,6 +95,7 @@ func (w Wait) Bounded() Wait {
 func (w Wait) Brief() Wait {
 	const limit = 48
 	w.Tool, w.Summary, w.Options = event.Line(w.Tool, limit), event.Line(w.Summary, limit), nil
+	w.WhyNot, w.Glance = event.Line(w.WhyNot, limit), ""
 	return w
 }
 

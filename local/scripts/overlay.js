@@ -1,11 +1,14 @@
 // Draws an overlay on one screen or all, and ends when it is clicked, closed or out of time.
 ObjC.import("Cocoa");
+ObjC.import("unistd");
 
 /**
  * @typedef {object} Overlay
  * @property {string} title
  * @property {string} body
  * @property {string} icon
+ * @property {string[]} buttons
+ * @property {number} parent
  * @property {number} across
  * @property {boolean} bottom
  * @property {number} slot
@@ -20,7 +23,9 @@ ObjC.import("Cocoa");
  * @property {boolean} monospace
  */
 
-const WIDTH = 440;
+const PLAIN_WIDTH = 440;
+const WIDE_WIDTH = 680;
+const BUTTON_WIDTH = 110;
 const HEIGHT = 92;
 const GAP = 10;
 const NONACTIVATING_PANEL = 1 << 7;
@@ -65,6 +70,8 @@ function clickArea(target, action, frame) {
 /** @param {Overlay} overlay @param {Cocoa} screen @param {Cocoa} target */
 function draw(overlay, screen, target) {
   const { origin, size } = screen.visibleFrame;
+  const WIDTH = overlay.buttons.length ? WIDE_WIDTH : PLAIN_WIDTH;
+  const right = overlay.buttons.length ? WIDTH - BUTTON_WIDTH : WIDTH;
   const offset = GAP + overlay.slot * (HEIGHT + GAP);
   const x = origin.x + GAP + overlay.across * (size.width - WIDTH - 2 * GAP);
   const y = origin.y + (overlay.bottom ? offset : size.height - offset - HEIGHT);
@@ -94,14 +101,20 @@ function draw(overlay, screen, target) {
     left += 68;
   }
   views.push(
-    label(overlay, overlay.title, 0.4, $.NSMakeRect(left, HEIGHT - 30, WIDTH - left - 36, 18)),
-    label(overlay, overlay.body, 0, $.NSMakeRect(left, 8, WIDTH - left - 14, HEIGHT - 40)),
+    label(overlay, overlay.title, 0.4, $.NSMakeRect(left, HEIGHT - 30, right - left - 36, 18)),
+    label(overlay, overlay.body, 0, $.NSMakeRect(left, 8, right - left - 14, HEIGHT - 40)),
     clickArea(target, "clicked:", whole),
   );
   if (overlay.closeButton) {
-    const corner = $.NSMakeRect(WIDTH - 30, HEIGHT - 30, 22, 22);
+    const corner = $.NSMakeRect(right - 30, HEIGHT - 30, 22, 22);
     views.push(label(overlay, "\u00d7", 0.4, corner), clickArea(target, "dismissed:", corner));
   }
+  overlay.buttons.forEach((title, number) => {
+    const button = $.NSButton.buttonWithTitleTargetAction(title, target, "pressed:");
+    button.frame = $.NSMakeRect(right, HEIGHT - 32 - 27 * number, BUTTON_WIDTH - 10, 26);
+    button.tag = number;
+    views.push(button);
+  });
   views.forEach((view) => panel.contentView.addSubview(view));
   panel.orderFrontRegardless; // the bridge calls a method with no arguments when it is read
   return panel;
@@ -117,6 +130,11 @@ function run(argv) {
     name: "PeonOverlayTarget",
     methods: {
       "clicked:": { types: ["void", ["id"]], implementation: () => { send("clicked"); app.terminate(null); } },
+      "pressed:": {
+        types: ["void", ["id"]],
+        implementation: (/** @type {Cocoa} */ button) => { send("button " + button.tag); app.terminate(null); },
+      },
+      "watch:": { types: ["void", ["id"]], implementation: () => { if ($.getppid() !== overlay.parent) app.terminate(null); } },
       "dismissed:": { types: ["void", ["id"]], implementation: () => { app.terminate(null); } },
     },
   });
@@ -128,6 +146,7 @@ function run(argv) {
   if (overlay.seconds > 0) {
     $.NSTimer.scheduledTimerWithTimeIntervalTargetSelectorUserInfoRepeats(overlay.seconds, target, "dismissed:", null, false);
   }
+  if (overlay.parent) $.NSTimer.scheduledTimerWithTimeIntervalTargetSelectorUserInfoRepeats(2, target, "watch:", null, true);
   send("shown");
   app.run;
 }

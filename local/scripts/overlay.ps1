@@ -2,6 +2,7 @@
 Add-Type -AssemblyName System.Windows.Forms, System.Drawing
 Add-Type -ReferencedAssemblies System.Windows.Forms -TypeDefinition @'
 public class PeonOverlay : System.Windows.Forms.Form {
+    [System.Runtime.InteropServices.DllImport("kernel32.dll")] public static extern System.IntPtr GetStdHandle(int which);
     protected override bool ShowWithoutActivation { get { return true; } }
     protected override System.Windows.Forms.CreateParams CreateParams {
         get {
@@ -14,6 +15,11 @@ public class PeonOverlay : System.Windows.Forms.Form {
 '@
 [int] $width = 440
 [int] $height = 92
+[int] $buttons = 0
+if ($data.buttons) {
+    $buttons = 110
+    $width = 680
+}
 [int] $gap = 10
 [string] $font = 'Segoe UI'
 if ($data.monospace) { $font = 'Consolas' }
@@ -80,9 +86,21 @@ foreach ($screen in $screens) {
         $form.Controls.Add($picture)
         $left += 68
     }
-    Add-Label $form $data.title @($left, 10, ($width - $left - 36), 22) 'Bold' $clicked
-    Add-Label $form $data.body @($left, 32, ($width - $left - 14), 56) 'Regular' $clicked
-    if ($data.closeButton) { Add-Label $form ([char] 0xD7) @(($width - 32), 8, 24, 22) 'Bold' $dismissed }
+    Add-Label $form $data.title @($left, 10, ($width - $buttons - $left - 36), 22) 'Bold' $clicked
+    Add-Label $form $data.body @($left, 32, ($width - $buttons - $left - 14), 56) 'Regular' $clicked
+    if ($data.closeButton) { Add-Label $form ([char] 0xD7) @(($width - $buttons - 32), 8, 24, 22) 'Bold' $dismissed }
+    [int] $number = 0
+    foreach ($text in $data.buttons) {
+        $button = New-Object Windows.Forms.Button
+        $button.UseMnemonic = $false
+        $button.AutoEllipsis = $true
+        $button.Text = $text
+        $button.Tag = "button $number"
+        $button.SetBounds(($width - $buttons), (6 + 27 * $number), ($buttons - 10), 25)
+        $button.Add_Click({ Send-Line $this.Tag; [Windows.Forms.Application]::Exit() })
+        $form.Controls.Add($button)
+        $number += 1
+    }
     $form.Show()
 }
 if ($data.seconds -gt 0) {
@@ -90,6 +108,15 @@ if ($data.seconds -gt 0) {
     $timer.Interval = [Math]::Max(1, [int] ($data.seconds * 1000))
     $timer.Add_Tick($dismissed)
     $timer.Start()
+}
+if ($data.parent) {
+    # The relay may be in WSL, whose processes Windows cannot see. Once it has gone, a write to it fails.
+    $watch = New-Object Windows.Forms.Timer
+    $watch.Interval = 2000
+    $watch.Add_Tick({ try { $relay.WriteByte(10); $relay.Flush() } catch { [Windows.Forms.Application]::Exit() } })
+    $handle = [Microsoft.Win32.SafeHandles.SafeFileHandle]::new([PeonOverlay]::GetStdHandle(-11), $false)
+    $relay = [IO.FileStream]::new($handle, [IO.FileAccess]::Write, 1)
+    $watch.Start()
 }
 Send-Line 'shown'
 [Windows.Forms.Application]::Run()

@@ -33,8 +33,8 @@ Send-Line 'shown'
 Add-Type -TypeDefinition @'
 public static class PeonToast {
     public static readonly System.Threading.ManualResetEvent Ended = new System.Threading.ManualResetEvent(false);
-    public static bool Clicked;
-    public static void Activated(object sender, object detail) { Clicked = true; Ended.Set(); }
+    public static object Detail;
+    public static void Activated(object sender, object detail) { Detail = detail; Ended.Set(); }
     public static void Dismissed(object sender, object detail) { Ended.Set(); }
 }
 '@
@@ -43,5 +43,12 @@ foreach ($name in 'Activated', 'Dismissed') {
     $handler = [Delegate]::CreateDelegate($hook.EventHandlerType, [PeonToast].GetMethod($name))
     $null = $hook.GetAddMethod().Invoke($toast, @($handler))
 }
-$null = [PeonToast]::Ended.WaitOne(60000)
-if ([PeonToast]::Clicked) { Send-Line 'clicked' }
+[int] $patience = 60000
+if ($data.xml.Contains('<actions>')) { $patience = 86400000 }
+$null = [PeonToast]::Ended.WaitOne($patience)
+if ($null -ne [PeonToast]::Detail) {
+    [string] $chosen = ([Windows.UI.Notifications.ToastActivatedEventArgs] [PeonToast]::Detail).Arguments
+    if ($chosen -like 'button ?') { Send-Line $chosen } else { Send-Line 'clicked' }
+} elseif ($patience -gt 60000) {
+    $manager::History.Remove($data.tag, $data.app, $data.app) # nothing would hear its buttons any more
+}

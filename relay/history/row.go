@@ -34,10 +34,14 @@ type Row struct {
 	Reason   string         `json:"reason"`
 	Errors   []string       `json:"errors"`
 	Phone    string         `json:"phone"`
+	// Answer is set on the row of one that was given through peon.
+	Answer event.Answer `json:"answer,omitzero"`
 }
 
 // Routine reports whether the row is of an event, such as a tool call, that was never going to alert.
-func (r Row) Routine() bool { return r.Category == "" && r.Sound == "" && !r.Notified }
+func (r Row) Routine() bool {
+	return r.Category == "" && r.Sound == "" && !r.Notified && r.Answer == (event.Answer{})
+}
 
 // An Amendment adds what happened after a row was written.
 type Amendment struct {
@@ -160,6 +164,9 @@ func (r *Row) apply(a Amendment) {
 
 // Outcome says in one line what the event did, what was withheld and what failed.
 func (r Row) Outcome() string {
+	if r.Answer != (event.Answer{}) {
+		return r.Answer.String()
+	}
 	var did []string
 	failed := func(output string) bool {
 		return slices.ContainsFunc(r.Errors, func(failure string) bool { return strings.HasPrefix(failure, output+": ") })

@@ -85,6 +85,7 @@ func (p *Panel) routes() http.Handler {
 	for name, handler := range map[string]http.Handler{
 		"state": answer(p.state), "sounds": answer(p.sounds), "preview": act(p.preview),
 		"set": act(p.set), "pause": act(p.pause), "focus": act(p.focus), "start": act(p.startRelay),
+		"show": answer(p.show), "answer": answerWithin(maxAnswerBody, p.answer), "dismiss": act(p.dismiss),
 	} {
 		routes.Handle("POST /api/"+name, p.needsKey(handler))
 	}
@@ -93,11 +94,15 @@ func (p *Panel) routes() http.Handler {
 
 // answer adapts a function to JSON in and out. An error goes back as text for the person.
 func answer[In, Out any](work func(context.Context, In) (Out, error)) http.Handler {
+	return answerWithin(maxBody, work)
+}
+
+func answerWithin[In, Out any](limit int64, work func(context.Context, In) (Out, error)) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var in In
-		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&in)
+		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, limit)).Decode(&in)
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-			http.Error(w, "the request is larger than 4 KiB", http.StatusRequestEntityTooLarge)
+			http.Error(w, fmt.Sprintf("the request is larger than %d KiB", limit>>10), http.StatusRequestEntityTooLarge)
 			return
 		} else if err != nil {
 			http.Error(w, "the request is not the expected JSON: "+err.Error(), http.StatusBadRequest)

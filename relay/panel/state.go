@@ -8,6 +8,7 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/event"
+	"peon/internal/listing"
 	"peon/relay"
 	"peon/relay/history"
 )
@@ -21,12 +22,12 @@ const (
 type state struct {
 	Serial uint64 `json:"serial"`
 	// Down says why the relay does not answer.
-	Down     string          `json:"down"`
-	Problems []string        `json:"problems"`
-	Sessions []relay.Session `json:"sessions"`
-	Hosts    []relay.Host    `json:"hosts"`
-	History  []row           `json:"history"`
-	Pause    config.Pause    `json:"pause"`
+	Down     string            `json:"down"`
+	Problems []string          `json:"problems"`
+	Sessions []listing.Session `json:"sessions"`
+	Hosts    []relay.Host      `json:"hosts"`
+	History  []row             `json:"history"`
+	Pause    config.Pause      `json:"pause"`
 	// Settings holds the values of the keys that the page may change.
 	Settings map[string]any `json:"settings"`
 }
@@ -41,10 +42,10 @@ func (p *Panel) state(ctx context.Context, seen *uint64) (state, error) {
 	s := state{Serial: p.awaitChange(ctx, seen), Problems: []string{}}
 	info, err := p.relay.Info(ctx)
 	if err == nil {
-		s.Sessions, err = p.relay.Sessions(ctx)
+		s.Sessions, err = p.relay.List(ctx)
 	}
 	if err != nil {
-		s.Down, s.Sessions = err.Error(), []relay.Session{}
+		s.Down, s.Sessions = err.Error(), []listing.Session{}
 	}
 	for i := range s.Sessions {
 		s.Sessions[i].Agent = event.AgentLabel(s.Sessions[i].Agent)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"peon/internal/event"
+	"peon/internal/wait"
 )
 
 // codexNotify is the one event of Codex's older notify setting.
@@ -20,6 +21,10 @@ func readCodex(p payload, r *event.Report) {
 	// No PermissionRequest follows a question, as one does in Claude Code.
 	if r.Kind == event.ToolStarted && callIn(p).asks() {
 		callIn(p).waits(r)
+	}
+	// The daemon's own request for a patch names no file and no change.
+	if patch := callIn(p).input.text("command"); r.Kind == event.Permission && r.Tool == "apply_patch" && len(patch) <= wait.MaxRequest {
+		r.Patch = patch
 	}
 }
 

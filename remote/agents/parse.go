@@ -25,7 +25,7 @@ type Input struct {
 const maxPrompt = 4096
 
 // Parse says what a hook call means. An event that must not alert is no error: its report is quiet, or of kind Other.
-// Text in the report is bounded, and secrets in it are masked.
+// Text in the report is bounded, and secrets are masked in all of it that can leave the machine unasked.
 func Parse(in Input) (event.Report, error) {
 	p, err := readPayload(in.Payload)
 	if err != nil {
@@ -55,6 +55,9 @@ func Parse(in Input) (event.Report, error) {
 	}
 	identify(stated, p, in.Env, &r)(p, &r)
 	r.Dir = cmp.Or(r.Dir, in.Dir)
+	if r.Kind == event.Finished {
+		r.Reply = ending(p.text("last_assistant_message", "last-assistant-message", "prompt_response", "assistant_response"))
+	}
 	applyEnvironment(in.Env, &r)
 	return bounded(r), nil
 }

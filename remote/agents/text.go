@@ -88,3 +88,12 @@ func Failure(r event.Report) event.Report {
 	died(&r, r.Detail, "")
 	return bounded(r)
 }
+
+// ending returns as much of the end of a reply as is kept for "peon show".
+func ending(reply string) string {
+	const limit = 64 << 10
+	if len(reply) > limit {
+		reply = "…" + reply[len(reply)-limit:]
+	}
+	return strings.ToValidUTF8(reply, "")
+}

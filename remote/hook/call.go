@@ -26,6 +26,8 @@ type Call struct {
 	Payload []byte
 	// Parsed says that Payload is peon's own report, not the agent's JSON.
 	Parsed bool
+	// Holds says that the hook goes on to wait for an answer.
+	Holds bool
 }
 
 // A spool file is this line, then KEY=VALUE fields that each end in a NUL, then an empty field, then the payload.
@@ -76,6 +78,9 @@ func (c Call) Encode() []byte {
 	field("release", c.Release)
 	field("binary", c.Binary)
 	field("parsed", strconv.FormatBool(c.Parsed))
+	if c.Holds {
+		field("holds", "true")
+	}
 	for _, arg := range c.Args {
 		field("arg", arg)
 	}
@@ -115,6 +120,8 @@ func Decode(content []byte) (Call, error) {
 			call.Binary = string(value)
 		case "parsed":
 			call.Parsed = string(value) == "true"
+		case "holds":
+			call.Holds = true
 		case "arg":
 			call.Args = append(call.Args, string(value))
 		case "parent":

@@ -1,5 +1,6 @@
 // Package hook is the part of "peon hook" that the agent waits for: it reads the payload, puts it in the spool as it
-// came, and rings the forwarder. It never touches the network, and prints nothing.
+// came, and rings the forwarder. It never touches the network. With answering on, it then waits for the answer to a
+// request, which is all that it ever prints.
 //
 // It runs before most of the standard library is initialised, so it may import only what package early allows.
 package hook
@@ -25,16 +26,19 @@ const (
 
 // Progress is how far Begin got.
 type Progress struct {
-	Call    Call
-	Wait    bool     // --wait was given
-	Ignored []string // flags that peon does not know
-	Err     error    // why there is no usable payload
-	Spooled bool
-	Rung    bool
+	Call      Call
+	Wait      bool     // --wait was given
+	ForPlugin bool     // --hold was given: a plugin has reported the event already, and waits only for its answer
+	Ignored   []string // flags that peon does not know
+	Err       error    // why there is no usable payload
+	Spooled   bool
+	Rung      bool
 }
 
-// Complete reports whether nothing is left to do.
-func (p Progress) Complete() bool { return p.Spooled && p.Rung && !p.Wait && len(p.Ignored) == 0 }
+// Complete reports whether nothing is left to do but Hold.
+func (p Progress) Complete() bool {
+	return p.ForPlugin || p.Spooled && p.Rung && !p.Wait && len(p.Ignored) == 0
+}
 
 // Begin handles one call as far as it can without parsing the payload. args are those after "hook".
 func Begin(args []string) Progress {
@@ -43,6 +47,8 @@ func Begin(args []string) Progress {
 		switch {
 		case arg == "--wait" || arg == "-wait":
 			p.Wait = true
+		case arg == "--hold":
+			p.ForPlugin = true
 		case arg != "" && arg[0] == '-':
 			p.Ignored = append(p.Ignored, arg)
 		case arg != "" && arg[0] == '{':
@@ -57,6 +63,11 @@ func Begin(args []string) Progress {
 			p.Err = nil // the arguments name the event, which may be all there is to say
 		}
 	}
+	if p.ForPlugin {
+		p.Call.Holds = p.Err == nil && mayHold(p.Call)
+		return p
+	}
+	p.Call.Holds = p.Err == nil && !p.Wait && wantsHold(p.Call)
 	if p.Err != nil || len(p.Call.Payload) > maxRawPayload || bytes.Contains(p.Call.Payload, []byte(slashCommand)) {
 		return p
 	}

@@ -5,6 +5,7 @@ package hook
 import (
 	"bytes"
 	"errors"
+	"io"
 	"os"
 	"runtime"
 	"strconv"
@@ -47,4 +48,36 @@ func parents() []int {
 	}
 	grandparent, _ := strconv.Atoi(string(fields[2]))
 	return []int{parent, grandparent}
+}
+
+// dial never waits, even for a forwarder that is hung.
+func dial(address string) (io.ReadWriteCloser, error) {
+	fd, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, err
+	}
+	err = syscall.SetNonblock(fd, true)
+	if err == nil {
+		err = checkOwner(address)
+	}
+	if err == nil {
+		err = syscall.Connect(fd, &syscall.SockaddrUnix{Name: address})
+	}
+	if err != nil {
+		syscall.Close(fd)
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), address), nil
+}
+
+// checkOwner keeps another user from standing in for the forwarder, where the sockets' folder is under /tmp.
+func checkOwner(address string) error {
+	var stat syscall.Stat_t
+	if err := syscall.Lstat(address[:bytes.LastIndexByte([]byte(address), '/')], &stat); err != nil {
+		return err
+	}
+	if int(stat.Uid) != os.Getuid() || stat.Mode&syscall.S_IFMT != syscall.S_IFDIR || stat.Mode&0o022 != 0 {
+		return syscall.EPERM
+	}
+	return nil
 }

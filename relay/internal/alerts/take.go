@@ -149,7 +149,7 @@ func (al *Alerts) plan(a Arrival, s decide.Situation, pack string) plan {
 	}
 	p := plan{late: verdict.Summary, entry: history.Entry{Key: string(a.Host.Key), ToSum: verdict.Summary, Row: history.Row{
 		ID: e.ID, Time: s.Now.Add(-a.Age).Round(time.Millisecond), Host: a.Host.Name, Agent: e.Agent, Session: e.Session,
-		Project: e.Project, Event: e.Name, Category: e.Category, Reason: verdict.Reason, Notified: verdict.Banner,
+		Project: e.Project, Event: e.Name, Category: e.Category, Reason: verdict.Reason, Notified: verdict.Banner, Answer: e.Answer,
 	}}}
 	row := &p.entry.Row
 	if e.Category != "" && !a.Mute || s.HasFolder {

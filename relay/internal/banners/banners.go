@@ -41,6 +41,9 @@ type Screen struct {
 	queue      []news
 	allowances map[allowance]*rate.Limiter
 	summary    pendingSummary
+	buttons    map[string]pressable // by key
+	moved      time.Time            // when a standing banner last came or went
+	pressed    []string
 }
 
 // Run works the screen until ctx ends, and then takes down what would stay. It is called once.
@@ -79,6 +82,11 @@ func (s *Screen) mend(ctx context.Context) time.Duration {
 	facts.Requests, facts.Now = s.Record.Requests(), s.Now()
 	if len(facts.Absences) > 0 {
 		facts.OnlineFor = s.uptime.measure(facts.Now)
+	}
+	for _, id := range s.takePressed() {
+		if up := s.standing.up[id]; up != nil {
+			up.banner = local.Banner{}
+		}
 	}
 	for id, up := range s.standing.up {
 		facts.Up[id] = up.banner

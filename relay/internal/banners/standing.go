@@ -4,11 +4,13 @@ import (
 	"context"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"time"
 
 	"peon/internal/config"
 	"peon/internal/disk"
+	"peon/internal/wait"
 	"peon/local"
 	"peon/relay/history"
 	"peon/relay/internal/desk"
@@ -46,6 +48,7 @@ type shown struct {
 	key string
 	// banner is what it shows. It is zero until that is known to have worked.
 	banner  local.Banner
+	choices []wait.Button
 	covered time.Time
 	failed  bool
 }
@@ -130,6 +133,7 @@ func (s *Screen) takeDown(ctx context.Context, wanted []Standing) {
 			continue
 		}
 		delete(b.up, id)
+		s.dropButtons(id)
 		b.save()
 	}
 }
@@ -145,13 +149,14 @@ func (s *Screen) putUp(ctx context.Context, wanted []Standing, settings *config.
 			}
 		}
 		w.Key = current.key
-		if current.banner == w.Banner || time.Since(current.covered) < coverTime || current.failed && time.Now().Before(b.retryAt) || ctx.Err() != nil {
+		if current.banner == w.Banner && reflect.DeepEqual(current.choices, w.Choices) || time.Since(current.covered) < coverTime || current.failed && time.Now().Before(b.retryAt) || ctx.Err() != nil {
 			continue
 		}
 		first := len(b.up) == 0
 		b.up[w.ID] = current
 		b.save() // first, so that a relay that dies now still leaves word of it
-		err := s.Desk.Show(ctx, w.Banner, *settings)
+		err := s.Desk.Show(ctx, s.withButtons(w), *settings)
+		s.noteMoved()
 		if ctx.Err() != nil {
 			return
 		}
@@ -161,7 +166,7 @@ func (s *Screen) putUp(ctx context.Context, wanted []Standing, settings *config.
 		}
 		current.failed = err != nil
 		if err == nil {
-			current.banner, current.covered = w.Banner, time.Time{}
+			current.banner, current.choices, current.covered = w.Banner, w.Choices, time.Time{}
 			maps.DeleteFunc(b.up, func(_ string, other *shown) bool { return other != current && other.key == current.key })
 			b.save()
 			if b.service != nil && (first || b.serviceRun == "") {

@@ -9,6 +9,7 @@ import (
 	"peon/internal/config"
 	"peon/internal/event"
 	"peon/internal/listing"
+	"peon/internal/wait"
 	"peon/local"
 	"peon/relay/history"
 	"peon/relay/internal/decide"
@@ -35,6 +36,7 @@ type Standing struct {
 	// Session is the key that it takes if that is free, so that it replaces the session's last banner.
 	Session string
 	Request history.Ref
+	Choices []wait.Button
 	local.Banner
 }
 
@@ -110,6 +112,14 @@ func forWait(w inbox.OpenWait, f Facts) (banner Standing, shows bool) {
 	shown, up := f.Up[banner.ID]
 	banner.Title = cmp.Or(shown.Title, event.Join(" · ", banner.Title, w.Tag)) // a new neighbour is no reason to show it again
 	lost := w.LostFor >= doubtAfter
+	if !lost {
+		// Whatever a template says, a banner that can allow shows all of the request, and nothing that could pass for it.
+		whole := w.Glance != "" && f.Settings.Banner.Detail
+		banner.Choices = w.Buttons(banner.Session, wait.Banner, whole)
+		if whole && w.Answerable {
+			banner.Body = w.Glance
+		}
+	}
 	if lost {
 		banner.Body = event.Join("\n", banner.Body, fmt.Sprintf("(%s: %s is unreachable)", listing.MayBeWaiting, w.Host))
 	} else if !w.Sure {

@@ -4,11 +4,17 @@ package phone
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"peon/internal/push"
+	"peon/internal/taps"
+	"peon/internal/wait"
 	"peon/relay/history"
+	"peon/relay/internal/changes"
+	"peon/relay/internal/inbox"
 	"peon/relay/internal/record"
 	"peon/relay/internal/settings"
 )
@@ -23,10 +29,13 @@ var errNoSuchPush = errors.New("no such push")
 
 // Pushes is safe for concurrent use. Its work ends with Life, and Wait waits for that.
 type Pushes struct {
-	Life      context.Context
-	Publisher push.Publisher
-	Settings  *settings.Source
-	Record    *record.Record
+	Life         context.Context
+	Publisher    push.Publisher
+	Settings     *settings.Source
+	Record       *record.Record
+	Inbox        *inbox.Inbox
+	Taps         *taps.Listener
+	WaitsChanged *changes.Feed
 
 	workers sync.WaitGroup
 	mu      sync.Mutex
@@ -69,7 +78,7 @@ func (p *Pushes) Start(host string, message push.Message) error {
 	p.workers.Go(func() {
 		defer close(next.over)
 		var note string
-		note, next.err = p.send(message)
+		note, next.err = p.send(p.withButtons(ref, message))
 		next.at = time.Now()
 		if repeated := last != nil && next.err != nil; !repeated && note != "" {
 			p.Record.NotePhone(ref, note)
@@ -91,6 +100,39 @@ func (p *Pushes) forgetOld(host string) (left int) {
 		}
 	}
 	return left
+}
+
+// Listen hears the taps on the buttons that the relay made, for as long as their requests are open, until Life ends.
+func (p *Pushes) Listen() {
+	var listening sync.WaitGroup
+	defer listening.Wait()
+	listening.Go(func() { p.Taps.Run(p.Life) })
+	p.WaitsChanged.Follow(p.Life, func() time.Duration {
+		if !p.Taps.Idle() {
+			open := p.Inbox.Open()
+			p.Taps.Keep(p.Settings.PhoneTopic(), func(target wait.Target) bool {
+				return slices.ContainsFunc(open, func(w inbox.OpenWait) bool {
+					return !w.Seen && target == wait.Target{Session: w.Origin.SessionID(w.Key), ID: w.ID}
+				})
+			})
+		}
+		return 0
+	})
+}
+
+// withButtons makes them from the inbox's own copy of that host's wait, so that they can answer nothing else.
+func (p *Pushes) withButtons(ref history.Ref, message push.Message) push.Message {
+	topic := p.Settings.PhoneTopic()
+	if !message.Answerable || topic == (taps.Topic{}) {
+		return message
+	}
+	for _, w := range p.Inbox.Open() {
+		if w.Ref() == ref {
+			message = p.Taps.Offer(p.Life, topic, message, w.Buttons(w.Origin.SessionID(w.Key), wait.Phone, strings.HasPrefix(message.Body, w.Glance+"\n")))
+			p.WaitsChanged.Announce() // it may have ended meanwhile
+		}
+	}
+	return message
 }
 
 func (p *Pushes) send(message push.Message) (note string, err error) {

@@ -13,7 +13,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"peon/audio/packs"
+	"peon/internal/answering"
 	"peon/internal/config"
+	"peon/internal/push"
+	"peon/internal/taps"
 	"peon/relay/internal/changes"
 	"peon/relay/internal/hosts"
 	"peon/relay/internal/problems"
@@ -81,6 +84,9 @@ func (s *Source) Refresh() {
 		s.adopt(loaded)
 	}
 	shared, problem := share(loaded.Settings, s.Library)
+	allowed, _ := answering.Load(s.Paths)
+	shared.Topic = push.TopicID(loaded.Mobile)
+	shared.PhoneAnswers, _ = allowed.PhoneTerms(loaded.Mobile, s.Hosts.Roster())
 	changed := pause != s.pause || !reflect.DeepEqual(shared, s.shared)
 	s.loaded, s.pause, s.shared = loaded, pause, shared
 	s.mu.Unlock()
@@ -151,6 +157,9 @@ func (s *Source) For(host transport.Host) transport.Settings {
 	}
 	settings.Paused, settings.PauseFor, settings.PausedSessions = pause.Active(now), pause.Left(now), roster.PausedSessions(host.Name, now)
 	settings.Direct = phone.On() && !host.NoPhone
+	if !settings.Direct && settings.PhoneAnswers == nil {
+		settings.Topic = "" // a topic that may be guessable must not be given a way to check guesses
+	}
 	if !settings.Direct {
 		settings.Phone = config.Mobile{Enabled: phone.Enabled, Service: phone.Service, When: phone.When, Detail: phone.Detail}
 	}
@@ -162,8 +171,8 @@ func (s *Source) Give(host transport.Host, send func(transport.Settings)) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
 	settings := s.For(host)
-	if settings.Direct && !host.HadPhone && host != s.Hosts.Own() {
-		if err := s.Hosts.Change(host.Key, func(stored *transport.Host) { stored.HadPhone = true }); err != nil {
+	if settings.Direct && (!host.HadPhone || settings.Topic != "" && !host.Holds(settings.Topic)) && host.Key != s.Hosts.Own().Key {
+		if err := s.Hosts.Change(host.Key, func(stored *transport.Host) { stored.Give(settings.Topic) }); err != nil {
 			s.Log.Warn().Err(err).Msg("the list of hosts cannot be saved")
 		}
 	}
@@ -181,6 +190,16 @@ func (s *Source) SendToAll() {
 			_ = linked.Link.Send(transport.Frame{Type: transport.TypeSettings, Settings: &settings}) // share made them fit
 		})
 	}
+}
+
+// PhoneTopic returns where pushes with buttons go, or the zero value while the phone may not answer.
+func (s *Source) PhoneTopic() taps.Topic {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.shared.PhoneAnswers == nil {
+		return taps.Topic{}
+	}
+	return taps.Topic{Mobile: s.loaded.Mobile, Terms: *s.shared.PhoneAnswers}
 }
 
 // Revision counts how often the settings have changed for hosts.

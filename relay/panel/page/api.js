@@ -1,6 +1,11 @@
 /**
  * @typedef {{id: string, host: string, project: string, agent: string, chat: string, state: string, wants: string,
- *   waiting: boolean, since: string, reachable: boolean}} Session
+ *   waiting: boolean, since: string, reachable: boolean, number: number, waits: Wait[]}} Session
+ * @typedef {{id: string, kind: string, tool: string, summary: string, answerable: boolean, why_not: string, sure: boolean,
+ *   seen: boolean}} Wait
+ * @typedef {{text: string, several: boolean, options: {label: string, description: string}[] | null}} Part
+ * @typedef {{id: string, kind: string, tool: string, dir: string, fields: {name: string, text: string}[] | null,
+ *   questions: Part[] | null, always: string, answerable: boolean, why_not: string, partial: boolean, digest: string}} Request
  * @typedef {{name: string, connected: boolean, state: string, carrier: string, version: string, round_trip_ms: number,
  *   last_event?: string}} Host
  * @typedef {{id: string, time: string, host: string, project: string, event: string, category: string, body: string,

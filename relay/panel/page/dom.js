@@ -50,6 +50,13 @@ export function showList(list, items, draw) {
 
 let toastTimer = 0;
 
+/** Says something for a few seconds. @param {string} text */
+export function toast(text) {
+  byId("toast").textContent = text;
+  clearTimeout(toastTimer);
+  toastTimer = window.setTimeout(() => byId("toast").replaceChildren(), 8000);
+}
+
 /** Runs what the person asked for, and says why if it fails. @param {() => Promise<unknown>} action */
 export async function attempt(action) {
   try {
@@ -57,9 +64,7 @@ export async function attempt(action) {
     return true;
   } catch (error) {
     const said = error instanceof Error && error.constructor === Error;
-    byId("toast").textContent = said ? error.message : "The panel does not answer.";
-    clearTimeout(toastTimer);
-    toastTimer = window.setTimeout(() => byId("toast").replaceChildren(), 8000);
+    toast(said ? error.message : "The panel does not answer.");
     return false;
   }
 }

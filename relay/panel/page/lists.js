@@ -1,6 +1,7 @@
-/** @import {Host, Row, Session, State} from "./api.js" */
+/** @import {Host, Row, Session, State, Wait} from "./api.js" */
 import { call } from "./api.js";
 import { attempt, byId, element, setText, showList } from "./dom.js";
+import { followRequest, review } from "./request.js";
 
 /** @type {Record<string, string>} */
 const happenings = {
@@ -47,18 +48,37 @@ function toneOf(session) {
   return session.state === "done" ? "good" : "calm";
 }
 
+/** @param {string} label @param {string} about @param {() => Promise<unknown>} action */
+function button(label, about, action) {
+  const made = element("button", "", label);
+  made.ariaLabel = `${label}: ${about}`;
+  made.onclick = () => attempt(action);
+  return made;
+}
+
+/** No answer is given from the list, which shows only a summary and can move. @param {Session} session @param {Wait} wait */
+function drawWait(session, wait) {
+  const wants = [wait.kind === "question" ? "" : wait.tool, wait.summary].filter(Boolean).join(": ");
+  const notes = [wait.sure ? "" : "may be waiting", wait.seen ? "dismissed" : "", wait.why_not].filter(Boolean).join(" · ");
+  return element("div", "wait",
+    element("div", "grow", element("div", "wants", wants), notes && element("div", "muted", notes)),
+    wait.answerable ? button("Answer", wants, () => review(session, wait.id)) : "",
+    wait.seen ? "" : button("Dismiss", wants, () => call("dismiss", { session: session.id, id: wait.id })));
+}
+
 /** @param {Session} session */
 function drawSession(session) {
-  const go = element("button", "", "Go there");
-  go.ariaLabel = `Go there: ${session.project} on ${session.host}`;
-  go.onclick = () => attempt(() => call("focus", session.id));
+  const name = `${session.project} on ${session.host}`;
+  const go = button("Go there", name, () => call("focus", session.id));
+  const finished = session.reachable && (session.state === "done" || session.state === "error");
   const row = element("li", `session ${toneOf(session)}`,
     element("div", "grow",
-      element("div", "line", place(session), element("span", "badge", session.state),
+      element("div", "line", place(session), element("span", "muted", `#${session.number}`), element("span", "badge", session.state),
         session.reachable ? "" : element("span", "badge bad", "host unreachable")),
       element("div", "muted", element("bdi", "", session.agent), session.chat && " · ", element("bdi", "", session.chat)),
-      session.wants && element("div", "wants", session.wants)),
-    element("div", "aside", since(session.since), go));
+      session.waits.length === 0 && session.wants ? element("div", "wants", session.wants) : ""),
+    element("div", "aside", since(session.since), go, finished ? button("Reply", name, () => review(session, "")) : ""),
+    ...session.waits.map((wait) => drawWait(session, wait)));
   row.dataset.id = session.id;
   return row;
 }
@@ -90,12 +110,19 @@ export function showLists(state) {
   showList(byId("sessions"), state.sessions, drawSession);
   showList(byId("hosts"), state.hosts, drawHost);
   showList(byId("history"), state.history, drawRow);
+  followRequest(state.sessions);
   tick();
 }
 
 /** Moves the keyboard's focus among the sessions. @param {number} step */
 export function chooseSession(step) {
-  const buttons = [...byId("sessions").querySelectorAll("button")];
-  const at = buttons.findIndex((button) => button === document.activeElement);
-  buttons[Math.max(0, Math.min(buttons.length - 1, at + step))]?.focus();
+  const rows = [...byId("sessions").children];
+  const at = rows.findIndex((row) => row.contains(document.activeElement));
+  rows[Math.max(0, Math.min(rows.length - 1, at + step))]?.querySelector("button")?.focus();
+}
+
+/** Opens the request, or the last reply, of the chosen session or else the first. */
+export function reviewChosen() {
+  const row = document.activeElement?.closest("#sessions li") ?? byId("sessions").firstElementChild;
+  [...row?.querySelectorAll("button") ?? []].find(({ textContent }) => textContent === "Answer" || textContent === "Reply")?.click();
 }

@@ -1,7 +1,8 @@
 /** @import {State} from "./api.js" */
 import { call, Locked, takeKey } from "./api.js";
 import { attempt, byId, notice, setText } from "./dom.js";
-import { chooseSession, clock, showLists, tick } from "./lists.js";
+import { chooseSession, clock, reviewChosen, showLists, tick } from "./lists.js";
+import { reviewing } from "./request.js";
 import { buildSettings, showSettings } from "./settings.js";
 
 let paused = false;
@@ -27,7 +28,9 @@ function summary({ sessions, down }) {
   const waiting = sessions.filter((session) => session.waiting).length;
   document.title = waiting ? `(${waiting}) peon` : "peon";
   if (down) return "The relay is down";
-  if (waiting) return `${waiting} ${waiting === 1 ? "agent is" : "agents are"} waiting for you`;
+  const unsure = sessions.filter((session) => session.waiting && !session.waits.some((wait) => wait.sure)).length;
+  const doubt = unsure ? ` (${unsure === waiting ? "" : `${unsure} of them `}may be waiting)` : "";
+  if (waiting) return `${waiting} ${waiting === 1 ? "agent is" : "agents are"} waiting for you${doubt}`;
   return "Nobody is waiting for you";
 }
 
@@ -68,10 +71,10 @@ async function follow() {
 }
 
 /** @type {Record<string, () => void>} */
-const shortcuts = { j: () => chooseSession(1), k: () => chooseSession(-1), p: () => pause(!paused) };
+const shortcuts = { a: reviewChosen, j: () => chooseSession(1), k: () => chooseSession(-1), p: () => pause(!paused) };
 
 addEventListener("keydown", (event) => {
-  const typing = event.target instanceof Element && event.target.matches("select, input[type=number]");
+  const typing = reviewing() || event.target instanceof Element && event.target.matches("select, input[type=number]");
   if (!typing && !event.ctrlKey && !event.metaKey && !event.altKey) shortcuts[event.key]?.();
 });
 addEventListener("hashchange", () => location.reload()); // a new address was pasted into this tab

@@ -2,15 +2,19 @@ package dialog
 
 import (
 	"cmp"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"peon/internal/event"
+	"peon/internal/wait"
 	"peon/remote/internal/ledger"
+	"peon/remote/internal/rules"
 )
 
 func claudeStatusFile(report event.Report, env map[string]string) string {
@@ -53,4 +57,73 @@ func parseClaudeStatus(data []byte, session string) ledger.State {
 		return ledger.State{Problem: "its status file has a state that peon does not know"}
 	}
 	return state
+}
+
+// StillShows is false if the session's status file says that its dialog has closed. The watcher would see that only later.
+func StillShows(s rules.Session) bool {
+	if s.Sources.Status == "" {
+		return true
+	}
+	activity := readClaudeStatus(s.Sources.Status, s.ID).Activity
+	return activity != ledger.Busy && activity != ledger.Idle
+}
+
+// heldByClaude never makes an output that interrupts: one that came late would kill a tool that the person had approved.
+func heldByClaude(p gjson.Result) Held {
+	input := p.Get("tool_input")
+	r := wait.Request{Kind: wait.Permission, Tool: p.Get("tool_name").Str, Dir: p.Get("cwd").Str}
+	var suggested []gjson.Result
+	switch r.Tool {
+	case "AskUserQuestion":
+		r.Kind, r.Questions = wait.Question, partsOf(input.Get("questions"), "multiSelect")
+	case "ExitPlanMode":
+		r.Kind, r.Fields = wait.Plan, fieldsOf(input)
+	case "Bash", "PowerShell":
+		r.Fields = fieldsOf(input, "description", "timeout")
+	default:
+		r.Fields = fieldsOf(input)
+	}
+	if r.Kind == wait.Permission {
+		suggested, r.Always = suggestedRules(p.Get("permission_suggestions"))
+	}
+	return Held{r, func(a wait.Answer, _ time.Time) []byte {
+		decision := fields{"behavior": "allow"}
+		switch {
+		case a.Choice == wait.Deny:
+			decision = fields{"behavior": "deny", "message": cmp.Or(a.Text, declined)}
+		case a.Choice == wait.Always:
+			var updates []json.RawMessage
+			for _, rule := range suggested {
+				updates = append(updates, json.RawMessage(rule.Raw))
+			}
+			decision["updatedPermissions"] = updates
+		case a.Choice == wait.Choose:
+			answers := fields{}
+			for i, part := range r.Questions {
+				answers[part.Text] = strings.Join(a.Picks[i], ", ")
+			}
+			decision["updatedInput"] = fields{"questions": json.RawMessage(input.Get("questions").Raw), "answers": answers}
+		case r.Kind == wait.Plan: // a bare allow is ignored
+			decision["updatedInput"] = json.RawMessage(cmp.Or(input.Raw, "{}"))
+		}
+		return line(fields{"hookSpecificOutput": fields{"hookEventName": "PermissionRequest", "decision": decision}})
+	}}
+}
+
+// suggestedRules keeps only the rules that allow a tool. Claude Code also suggests changes of mode, and more folders.
+func suggestedRules(suggestions gjson.Result) (kept []gjson.Result, words string) {
+	for _, suggestion := range suggestions.Array() {
+		if suggestion.Get("type").Str != "addRules" || suggestion.Get("behavior").Str != "allow" {
+			continue
+		}
+		kept = append(kept, suggestion)
+		for _, rule := range suggestion.Get("rules").Array() {
+			name := rule.Get("toolName").Str
+			if content := rule.Get("ruleContent").Str; content != "" {
+				name += "(" + content + ")"
+			}
+			words = event.Join("\n", words, "allow "+name+" in "+suggestion.Get("destination").Str)
+		}
+	}
+	return kept, words
 }

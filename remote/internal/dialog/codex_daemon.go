@@ -13,6 +13,7 @@ import (
 
 	"peon/internal/event"
 	"peon/internal/version"
+	"peon/internal/wait"
 	"peon/remote/internal/ledger"
 )
 
@@ -38,6 +39,7 @@ type Daemon struct {
 	serial  int
 	replies map[string]chan gjson.Result
 	status  ledger.State
+	pending map[string]*Pending // by the JSON of their ids
 }
 
 // DialDaemon connects to the daemon's socket. The caller closes the result.
@@ -51,7 +53,7 @@ func DialDaemon(ctx context.Context, socket, thread string) (*Daemon, error) {
 	}
 	response.Body.Close()
 	conn.SetReadLimit(maxDaemonMessage)
-	d := &Daemon{conn: conn, thread: thread, over: make(chan struct{}), replies: map[string]chan gjson.Result{}}
+	d := &Daemon{conn: conn, thread: thread, over: make(chan struct{}), replies: map[string]chan gjson.Result{}, pending: map[string]*Pending{}}
 	go d.listen()
 	_, err = d.call(ctx, "initialize", fields{"clientInfo": fields{"name": "peon", "version": version.Number}})
 	if err == nil {
@@ -141,6 +143,15 @@ func (d *Daemon) take(message gjson.Result, now time.Time) {
 			reply <- message
 		}
 	case params.Get("threadId").Str != d.thread:
+	case method == "serverRequest/resolved":
+		if p := d.pending[params.Get("requestId").Raw]; p != nil {
+			delete(d.pending, p.id)
+			close(p.resolved)
+		}
+	case method == askCommand, method == askPatch, method == askQuestion:
+		if id := message.Get("id").Raw; id != "" && d.pending[id] == nil && len(d.pending) < wait.MaxPerSession {
+			d.pending[id] = &Pending{daemon: d, id: id, method: method, params: params, resolved: make(chan struct{})}
+		}
 	case method == "thread/status/changed":
 		if activity := parseCodexStatus(params.Get("status")); activity != d.status.Activity {
 			d.status = ledger.State{Activity: activity, Since: now}

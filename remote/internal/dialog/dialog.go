@@ -34,6 +34,7 @@ func Find(ctx context.Context, report event.Report, chain []process.Info, env ma
 		}
 		sources.Rollout, sources.Daemon = cmp.Or(report.Rollout, known.Sources.Rollout), codexDaemonSocket(location.PID, env)
 		if sources.Daemon != "" {
+			sources.DaemonPID = location.PID
 			location = locateCodexTerminal(ctx, sources.Daemon, location.PID, report, known)
 		}
 		sources.Title = sources.Daemon == "" && location.PID != 0 && place.InTmux(location)
@@ -55,9 +56,10 @@ func Tells(s rules.Session) bool {
 
 // A Reader follows one session's state. It has one owner, who closes it.
 type Reader struct {
-	last   ledger.State
-	daemon *Daemon
-	record rollout
+	last       ledger.State
+	daemon     *Daemon
+	subscribed bool
+	record     rollout
 }
 
 // Read returns what the session's agent says now.
@@ -90,6 +92,6 @@ func (r *Reader) Read(ctx context.Context, s rules.Session, now time.Time) ledge
 func (r *Reader) Close() {
 	if r.daemon != nil {
 		r.daemon.Close()
-		r.daemon = nil
+		r.daemon, r.subscribed = nil, false
 	}
 }

@@ -29,6 +29,10 @@ type Wait struct {
 	Sure  bool      `json:"sure,omitempty"`
 	Seen  bool      `json:"seen,omitempty"`
 	Quiet bool      `json:"quiet,omitempty"`
+	// Offered says that a way to answer it was expected: from the hook whose call is CallID, a plugin or a daemon.
+	Offered bool   `json:"offered,omitempty"`
+	CallID  string `json:"call_id,omitempty"`
+	Salt    string `json:"salt,omitempty"`
 	// Nameless says that the agent's state showed it, and that no hook has yet said what it is for.
 	Nameless bool `json:"nameless,omitempty"`
 }

@@ -21,11 +21,12 @@ const (
 
 // Sources say where a session's agent publishes its own state. The zero value is nowhere.
 type Sources struct {
-	Status  string `json:"status,omitempty"`  // Claude Code's status file
-	Daemon  string `json:"daemon,omitempty"`  // the socket of Codex's daemon
-	Rollout string `json:"rollout,omitempty"` // Codex's record, which tells only of failures
-	Title   bool   `json:"title,omitempty"`   // the title of its tmux pane
-	Events  bool   `json:"events,omitempty"`  // it reports every answer as an event, so there is nothing to watch
+	Status    string `json:"status,omitempty"` // Claude Code's status file
+	Daemon    string `json:"daemon,omitempty"` // the socket of Codex's daemon
+	DaemonPID int    `json:"daemon_pid,omitempty"`
+	Rollout   string `json:"rollout,omitempty"` // Codex's record, which tells only of failures
+	Title     bool   `json:"title,omitempty"`   // the title of its tmux pane
+	Events    bool   `json:"events,omitempty"`  // it reports every answer as an event, so there is nothing to watch
 }
 
 // Watchable reports whether there is anything to read.

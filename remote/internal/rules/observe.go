@@ -8,11 +8,12 @@ import (
 	"peon/remote/internal/ledger"
 )
 
-// The names of the events that no hook sends, since the agent's own state told of them.
+// The names of the events that no hook sends.
 const (
 	NameOfDialog  = "DialogShown"
 	NameOfFailure = "TurnFailed"
 	NameOfEnding  = "WaitEnded"
+	NameOfAnswer  = "Answer"
 )
 
 // Observe applies a reading of the agent's own state. unreported, if it has a kind, is what that state tells and no hook

@@ -37,6 +37,9 @@ type Session struct {
 	Waits ledger.Ledger `json:"waits,omitempty"`
 	Dir   string        `json:"dir,omitempty"`
 
+	// LastTurn is the id of the event that last began or ended a turn, which a reply has to name.
+	LastTurn string `json:"last_turn,omitempty"`
+
 	Started      time.Time   `json:"started,omitzero"` // until the first prompt
 	Prompts      []time.Time `json:"prompts,omitempty"`
 	Turn         *Turn       `json:"turn,omitempty"`

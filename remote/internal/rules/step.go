@@ -69,6 +69,9 @@ func Step(in Input) Outcome {
 		return s.Outcome
 	}
 	s.applyKind()
+	if s.Typed || slices.Contains([]event.Kind{event.Started, event.Finished, event.Failed, event.Limited, event.Interrupted}, r.Kind) {
+		s.Session.LastTurn = in.EventID
+	}
 	if r.Kind != event.Started && !r.Kind.Waits() && s.Event.Category != "" && s.within(s.Session.Started, startWindow) {
 		s.quiet("within 3 s of the session's start")
 	}

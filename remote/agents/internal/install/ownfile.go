@@ -16,8 +16,8 @@ var sources embed.FS
 
 const (
 	signature = "peon install wrote this file, and peon uninstall removes it. It runs "
-	// sharedImport is replaced by the code that it imports, since a plugin is installed as a single file.
-	sharedImport = `import { events, send } from "./handoff.js";` + "\n"
+	// The line that ends so is replaced by the code that it imports, since a plugin is installed as a single file.
+	sharedImport = ` from "./handoff.js";` + "\n"
 )
 
 // An ownFile is a plugin or a skill: a file that is peon's from its first line to its last. It names its source.
@@ -51,7 +51,8 @@ func (f ownFile) add(text []byte, r registration) ([]byte, error) {
 	handoff := strings.NewReplacer(
 		"export ", "", `"BINARY"`, literal(r.binary), `"AGENT"`, literal(r.agent), `["EVENTS"]`, literal(events),
 	).Replace(source("plugins/handoff.js"))
-	return []byte(strings.Replace(source(string(f)), sharedImport, "// "+signed+"\n"+handoff, 1)), nil
+	start, rest, _ := strings.Cut(source(string(f)), sharedImport)
+	return []byte(start[:strings.LastIndexByte(start, '\n')+1] + "// " + signed + "\n" + handoff + rest), nil
 }
 
 func (ownFile) remove(_, original []byte, _ registration) ([]byte, error) {

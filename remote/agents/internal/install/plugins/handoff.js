@@ -1,4 +1,4 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 
 /** The events that peon wants to hear of. */
 export const events = ["EVENTS"];
@@ -19,5 +19,19 @@ export function send(name, event) {
     });
   } catch {
     // An alert is never worth failing the agent for.
+  }
+}
+
+/** Starts a hook that only waits for an answer. It never keeps the agent from exiting, and ends when that does. */
+export function hold() {
+  try {
+    const hook = spawn("BINARY", ["hook", "--hold", "AGENT"], { stdio: ["pipe", "pipe", "ignore"], windowsHide: true });
+    for (const part of [hook, hook.stdin, hook.stdout]) {
+      part.on("error", () => {});
+      /** @type {{ unref?: () => void }} */ (part).unref?.();
+    }
+    return hook;
+  } catch {
+    return undefined;
   }
 }

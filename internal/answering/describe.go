@@ -1,0 +1,70 @@
+package answering
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"peon/internal/config"
+	"peon/internal/event"
+	"peon/internal/push"
+	"peon/transport"
+)
+
+// Describe says, a line at a time, who can answer this machine's agents.
+func Describe(paths config.Paths) (lines []string, err error) {
+	s, err := Load(paths)
+	if err != nil {
+		return nil, fmt.Errorf(`answering is off, since its switch cannot be read: %w; run "peon answering on" or "off"`, err)
+	}
+	if !s.On() {
+		return []string{`Answering is off on this machine; "peon answering on" switches it on.`}, nil
+	}
+	pairings, err := transport.LoadPairings(paths)
+	if err != nil {
+		return nil, err
+	}
+	who := []string{"you, on this machine"}
+	for _, pairing := range pairings {
+		if !pairing.Revoked && s.Names(pairing.Relay) {
+			who = append(who, "the laptop "+event.Line(pairing.RelayName, event.MaxName))
+		} else if !pairing.Revoked {
+			lines = append(lines, "The laptop "+event.Line(pairing.RelayName, event.MaxName)+` may not answer; "peon answering on" here adds it.`)
+		}
+	}
+	lines = slices.Insert(lines, 0, "Answers are on, and can come from: "+strings.Join(who, "; ")+". Agents, other hosts and web pages cannot answer.")
+	if len(pairings) > 0 {
+		return append(lines, s.describeHostsPhone(pairings)), nil
+	}
+	roster, err := transport.LoadRoster(paths)
+	return append(lines, s.describePhone(config.Load(paths).Mobile, roster)...), err
+}
+
+func (s Switch) describeHostsPhone(pairings []transport.Pairing) string {
+	switch {
+	case s.Phone == "":
+		return `Phone answers are off; "peon answering on --phone", on the laptop and here, switches them on.`
+	case !slices.ContainsFunc(pairings, func(p transport.Pairing) bool { return p.Settings.PhoneAnswers != nil && p.Settings.Topic == s.Phone }):
+		return `Phone answers are off, because the laptop has switched them off or its topic has changed; see "peon answering status" there.`
+	}
+	return `Phone answers are on: commands are sent to the phone's service, and whoever reads its topic can answer. "peon answering status" on the laptop lists them.`
+}
+
+func (s Switch) describePhone(mobile config.Mobile, roster transport.Roster) []string {
+	terms, err := s.PhoneTerms(mobile, roster)
+	if err != nil {
+		return []string{"Phone answers are " + err.Error() + "."}
+	}
+	holders := []string{"your phone", "the operator of " + push.Address(mobile)}
+	for _, host := range Holders(roster, s.Phone) {
+		holders = append(holders, "the host "+host)
+	}
+	lines := []string{
+		"Phone answers are on, so commands are now sent to " + push.Address(mobile) + ".",
+		"Whoever reads the topic can answer any host's requests: " + strings.Join(holders, ", ") + ".",
+	}
+	if terms.WithToken {
+		lines = append(lines, "Each button carries your access token, which the topic's readers can see.")
+	}
+	return lines
+}

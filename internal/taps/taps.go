@@ -1,0 +1,209 @@
+// Package taps makes a push's buttons, and hears when one is tapped.
+//
+// Each button holds a random token, which is good once, for one wait and one choice. Nothing else in a tap is read.
+package taps
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"peon/internal/answering"
+	"peon/internal/config"
+	"peon/internal/disk"
+	"peon/internal/push"
+	"peon/internal/wait"
+	"peon/transport"
+)
+
+const (
+	tokenPrefix = "peon-answer-"
+	// maxAge is how long a tap may be on its way from the server.
+	maxAge = 15 * time.Second
+	// closedMemory is how long a tap on a request that has ended is still told so, if anything is listening.
+	closedMemory = 10 * time.Minute
+	// maxRepeats is how many taps on one request's used buttons are told so. The rest are ignored.
+	maxRepeats = 3
+	maxOffers  = 500
+)
+
+// A Topic is where pushes with buttons go, and how taps come back. The zero value is nowhere.
+type Topic struct {
+	Mobile config.Mobile
+	Terms  transport.PhoneTerms
+}
+
+// A Listener is safe for concurrent use, once its exported fields are set. It hears nothing until Run is called.
+type Listener struct {
+	File      string // where the tokens are kept, so that buttons outlive a restart
+	Log       zerolog.Logger
+	Publisher push.Publisher
+	// Answer carries out a tap, which must start by then.
+	Answer func(ctx context.Context, a wait.Answer, startBy time.Time) wait.Outcome
+	// Refused records a tap that never got that far.
+	Refused func(wait.Answer, wait.Outcome)
+
+	mu        sync.Mutex
+	offers    map[string]*offer // by push
+	topic     Topic
+	changed   chan struct{}
+	connected bool
+}
+
+type offer struct {
+	Title   string   `json:"title"`
+	TopicID string   `json:"topic"`
+	Buttons []button `json:"buttons"`
+
+	closed  time.Time
+	repeats int
+}
+
+type button struct {
+	Label  string      `json:"label"`
+	Token  string      `json:"token"`
+	Answer wait.Answer `json:"answer"`
+	Spent  bool        `json:"spent,omitempty"`
+}
+
+// Load reads the buttons that an earlier process made. If they cannot be read, they do nothing.
+func (l *Listener) Load() {
+	stored, _ := disk.Load[map[string]*offer](l.File)
+	l.offers, l.changed = map[string]*offer{}, make(chan struct{})
+	maps.Copy(l.offers, stored)
+	maps.DeleteFunc(l.offers, func(_ string, o *offer) bool { return o == nil })
+}
+
+func (l *Listener) announce() {
+	close(l.changed)
+	l.changed = make(chan struct{})
+}
+
+func (l *Listener) save() error {
+	open := maps.Clone(l.offers)
+	maps.DeleteFunc(open, func(_ string, o *offer) bool { return !o.closed.IsZero() })
+	return disk.Save(l.File, open)
+}
+
+// Offer returns m with buttons, once taps are being heard or ctx has ended. Trying a push again gives the same ones.
+func (l *Listener) Offer(ctx context.Context, topic Topic, m push.Message, choices []wait.Button) push.Message {
+	l.mu.Lock()
+	o := l.offers[m.ID]
+	if o == nil && len(l.offers) >= maxOffers || len(choices) == 0 {
+		l.mu.Unlock()
+		return m
+	}
+	if o == nil || !o.closed.IsZero() || o.TopicID != push.TopicID(topic.Mobile) {
+		o = &offer{Title: m.Title, TopicID: push.TopicID(topic.Mobile)}
+		for _, choice := range choices {
+			o.Buttons = append(o.Buttons, button{Label: choice.Label, Token: tokenPrefix + rand.Text(), Answer: choice.Answer})
+		}
+		l.offers[m.ID] = o
+		_ = l.save() // they still work for as long as this process runs
+	}
+	l.topic = topic
+	l.announce()
+	replies := push.NtfyClient(topic.Mobile)
+	replies.Topic = answering.ReplyTopic(replies.Topic, topic.Terms)
+	if !topic.Terms.WithToken {
+		replies = replies.Anonymous()
+	}
+	m.Buttons = new(push.Buttons)
+	for _, b := range o.Buttons {
+		m.Buttons.Actions = append(m.Buttons.Actions, replies.Button(b.Label, b.Token))
+	}
+	l.mu.Unlock()
+	l.awaitConnection(ctx)
+	return m
+}
+
+// Idle reports whether no button is out, so that there is nothing to Keep.
+func (l *Listener) Idle() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.offers) == 0
+}
+
+// Keep closes the buttons of every request that is not open. topic is the one in force, or the zero value if the phone
+// may no longer answer; taps are then still heard, to be told so.
+func (l *Listener) Keep(topic Topic, open func(wait.Target) bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	changed := topic != (Topic{}) && topic != l.topic
+	if changed {
+		l.topic = topic
+	}
+	for id, o := range l.offers {
+		if o.closed.IsZero() && (len(o.Buttons) == 0 || !open(o.Buttons[0].Answer.Target) || l.topic != (Topic{}) && o.TopicID != push.TopicID(l.topic.Mobile)) {
+			o.closed, changed = time.Now(), true
+		} else if !o.closed.IsZero() && time.Since(o.closed) > closedMemory {
+			delete(l.offers, id)
+		}
+	}
+	if changed {
+		_ = l.save() // the origin refuses an answer to a wait that has ended, whatever is stored here
+		l.announce()
+	}
+}
+
+// A tap is a button that was tapped, with the reason if it is to do nothing.
+type tap struct {
+	button
+	offer   *offer
+	refusal string
+}
+
+// spend finds the button whose token is the whole of body. Other hosts' taps, and noise, find none.
+func (l *Listener) spend(body string, age time.Duration) (t tap, known bool) {
+	token := []byte(strings.TrimSpace(body))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, o := range l.offers {
+		i := slices.IndexFunc(o.Buttons, func(b button) bool { return subtle.ConstantTimeCompare([]byte(b.Token), token) == 1 })
+		if i < 0 || !strings.HasPrefix(o.Buttons[i].Token, tokenPrefix) {
+			continue
+		}
+		t = tap{button: o.Buttons[i], offer: o}
+		if t.Spent {
+			o.repeats++
+			t.refusal = "that button has been used already"
+			return t, o.repeats <= maxRepeats
+		}
+		o.Buttons[i].Spent = true
+		err := l.save()
+		switch {
+		case age > maxAge:
+			t.refusal = "it was too long on its way"
+		case err != nil:
+			t.refusal = "the disk is full, so the button could not be marked as used"
+		}
+		return t, true
+	}
+	return tap{}, false
+}
+
+func (l *Listener) carryOut(ctx context.Context, topic Topic, t tap, heard time.Time) {
+	outcome := wait.Refuse(t.refusal)
+	if t.refusal == "" {
+		outcome = l.Answer(ctx, t.Answer, heard.Add(wait.StartWithin))
+	} else {
+		l.Refused(t.Answer, outcome)
+	}
+	if outcome.Result == wait.Delivered {
+		return
+	}
+	body := `"` + t.Label + `" did nothing: ` + outcome.Reason
+	if outcome.Result == wait.Unknown {
+		body = `"` + t.Label + `" may not have arrived: ` + outcome.Reason
+	}
+	if err := l.Publisher.Send(ctx, topic.Mobile, push.Message{Title: t.offer.Title, Body: body, Priority: push.High, Alone: true}); err != nil {
+		l.Log.Warn().Err(err).Msg("the phone could not be told that its answer was refused")
+	}
+}

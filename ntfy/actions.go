@@ -1,0 +1,98 @@
+package ntfy
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+const maxEventBytes = 32 << 10
+
+// An Action is a button that makes a request. Every reader of the topic can see all of it.
+type Action struct {
+	Action  string            `json:"action"`
+	Label   string            `json:"label"`
+	URL     string            `json:"url"`
+	Method  string            `json:"method"`
+	Headers map[string]string `json:"headers"`
+	Body    string            `json:"body"`
+}
+
+// fleeting are the headers of a message that only those who listen now are given, and that makes no noise.
+func fleeting() map[string]string {
+	return map[string]string{"X-Cache": "no", "X-Firebase": "no", "X-Priority": "1"}
+}
+
+// Anonymous returns c without its credentials.
+func (c Client) Anonymous() Client {
+	if server, err := url.Parse(c.Server); err == nil {
+		server.User = nil
+		c.Server = server.String()
+	}
+	c.Token = ""
+	return c
+}
+
+// Button returns an action that posts body to c's topic, with c's access token if it has one.
+func (c Client) Button(label, body string) Action {
+	headers := fleeting()
+	if c.Token != "" {
+		headers["Authorization"] = "Bearer " + c.Token
+	}
+	return Action{"http", label, strings.TrimRight(c.Anonymous().Server, "/") + "/" + url.PathEscape(c.Topic), http.MethodPost, headers, body}
+}
+
+// Post does what a tap on a button does.
+func (c Client) Post(ctx context.Context, body string) error {
+	response, err := c.open(ctx, http.MethodPost, "/"+url.PathEscape(c.Topic), strings.NewReader(body), fleeting())
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}
+
+// MayRead returns nil if the server lets c subscribe.
+func (c Client) MayRead(ctx context.Context) error {
+	response, err := c.open(ctx, http.MethodGet, "/"+url.PathEscape(c.Topic)+"/auth", nil, nil)
+	if err != nil {
+		return err
+	}
+	return response.Body.Close()
+}
+
+// An Event is one line of a subscription: "open", "keepalive", "message" or another kind.
+type Event struct {
+	Kind string `json:"event"`
+	Time int64  `json:"time"` // in seconds, on the server's clock
+	Body string `json:"message"`
+}
+
+// Subscribe gives hear each event from now on, until the connection or ctx ends.
+func (c Client) Subscribe(ctx context.Context, hear func(Event)) error {
+	response, err := c.open(ctx, http.MethodGet, "/"+url.PathEscape(c.Topic)+"/json", nil, nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	return ReadEvents(response.Body, hear)
+}
+
+// ReadEvents reads a subscription, and returns why it ended. Lines that are not events are skipped.
+func ReadEvents(stream io.Reader, hear func(Event)) error {
+	lines := bufio.NewScanner(stream)
+	lines.Buffer(nil, maxEventBytes)
+	for lines.Scan() {
+		var e Event
+		if json.Unmarshal(lines.Bytes(), &e) == nil && e.Kind != "" {
+			hear(e)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return err
+	}
+	return io.ErrUnexpectedEOF
+}

@@ -1,0 +1,50 @@
+package relay
+
+import (
+	"context"
+	"time"
+
+	"peon/internal/wait"
+	"peon/local"
+	"peon/remote"
+)
+
+// Answer gives an agent the person's answer, and returns once that has happened or never will.
+func (r *Relay) Answer(ctx context.Context, s wait.Submission) wait.Outcome {
+	if wait.Passed(s.StartBy) {
+		r.answers.Note(s.Answer, wait.Expired)
+		return wait.Expired
+	}
+	return r.answers.Answer(ctx, s.Answer, time.Now().Add(min(time.Until(s.StartBy), wait.StartWithin)))
+}
+
+// Show fetches a request whole or, with no id, a session's last reply.
+func (r *Relay) Show(ctx context.Context, target wait.Target) (wait.Request, error) {
+	return r.answers.Show(ctx, target)
+}
+
+// press carries out a banner's button, and says in another banner if that did not work.
+func (r *Relay) press(key string) {
+	a, standing, refusal := r.screen.Press(key)
+	outcome := wait.Refuse(refusal)
+	if refusal == "" {
+		outcome = r.answers.Answer(r.life, a, time.Now().Add(wait.StartWithin))
+	} else if standing != "" {
+		r.answers.Note(a, outcome)
+	}
+	if err := outcome.Err(); err != nil {
+		r.screen.Pressed(standing)
+		settings, _ := r.settings.Current()
+		r.screen.Show(local.Banner{Title: "peon", Body: err.Error(), Urgency: local.Normal}, false, settings, func(error) {})
+	}
+}
+
+// Show fetches a request whole or, with no id, a session's last reply. Show it only as its Escaped method returns it.
+func (c Client) Show(ctx context.Context, target wait.Target) (wait.Request, error) {
+	return call[wait.Request](ctx, c, focusDeadline, controlShow, target)
+}
+
+// Answer gives an agent the person's answer, and returns once that has happened or never will.
+func (c Client) Answer(ctx context.Context, a wait.Answer) wait.Outcome {
+	return remote.SubmitAnswer(ctx, c.Paths, c.Paths.Socket(controlSocket), controlAnswer, a)
+}

@@ -1,0 +1,140 @@
+// Package answers carries the person's answers to the origins, and fetches whole requests from them.
+//
+// The origin is the judge. Nothing here decides, stores, queues or tries again.
+package answers
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"peon/internal/event"
+	"peon/internal/ipc"
+	"peon/internal/wait"
+	"peon/relay/history"
+	"peon/relay/internal/hosts"
+	"peon/relay/internal/inbox"
+	"peon/relay/internal/record"
+	"peon/transport"
+)
+
+const (
+	showDeadline = 20 * time.Second
+	// maxEncoded is the most JSON that a request's text can become.
+	maxEncoded = 8 * wait.MaxRequest
+	// confirmTime is how long after its ticket has lapsed an answer's outcome is waited for.
+	confirmTime = 2 * time.Second
+)
+
+// A Sender is safe for concurrent use.
+type Sender struct {
+	Now    func() time.Time
+	Hosts  *hosts.Hosts
+	Inbox  *inbox.Inbox
+	Record *record.Record
+}
+
+// route finds a target's origin. With no session, it goes by the id of a wait that has ended, whose origin can say how.
+func (c *Sender) route(target wait.Target) (link *transport.Link, at inbox.Place, err error) {
+	at, found := c.Inbox.Locate(target.Session)
+	if !found {
+		endings := c.Inbox.Endings(0)
+		i := slices.IndexFunc(endings, func(e inbox.Ending) bool {
+			return e.ID == target.ID && (target.Session == "" || target.Session == e.Origin.SessionID(e.SessionKey))
+		})
+		if i < 0 {
+			return nil, at, errors.New(`no such request is open; "peon sessions" lists those that are`)
+		}
+		at = inbox.Place{Origin: endings[i].Origin, Key: endings[i].SessionKey}
+	}
+	link = c.Hosts.LinkTo(at.Origin)
+	if link == nil && !found {
+		return nil, at, errors.New("that request is over")
+	} else if link == nil {
+		return nil, at, errors.New("its host is unreachable")
+	}
+	return link, at, nil
+}
+
+// Show fetches a request whole or, with no id, a session's last reply.
+func (c *Sender) Show(ctx context.Context, target wait.Target) (request wait.Request, err error) {
+	link, at, err := c.route(target)
+	if err != nil {
+		return request, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, showDeadline)
+	defer cancel()
+	var data []byte
+	for more := true; more; {
+		var page transport.RequestPage
+		err := link.Call(ctx, transport.MethodShow, transport.ShowQuery{Target: wait.Target{Session: at.Key, ID: target.ID}, Offset: len(data)}, &page)
+		if err != nil {
+			return request, errors.New(event.Line(err.Error(), event.MaxText))
+		}
+		data, more = append(data, page.Data...), page.Next > 0
+		if len(data) > maxEncoded || more && len(page.Data) == 0 {
+			return request, errors.New("the host sent more than a request may hold")
+		}
+	}
+	if err := json.Unmarshal(data, &request); err != nil || target.ID != "" && request.ID != target.ID {
+		return wait.Request{}, errors.New("the request changed while it was fetched; try again")
+	}
+	return request, nil
+}
+
+// Answer returns once the agent has been given the answer, or never will be. It does nothing after startBy.
+func (c *Sender) Answer(ctx context.Context, a wait.Answer, startBy time.Time) wait.Outcome {
+	outcome, recorded := c.carry(context.WithoutCancel(ctx), a, startBy)
+	outcome.Reason = event.Line(outcome.Reason, event.MaxText)
+	if !recorded {
+		c.Note(a, outcome)
+	}
+	return outcome
+}
+
+// carry also reports whether the origin has heard of the answer, and so gives it its row.
+func (c *Sender) carry(ctx context.Context, a wait.Answer, startBy time.Time) (outcome wait.Outcome, recorded bool) {
+	link, at, err := c.route(a.Target)
+	if err != nil {
+		return wait.Refuse(err.Error()), false
+	}
+	starting, cancel := context.WithDeadline(ctx, startBy)
+	defer cancel()
+	err = link.Call(starting, transport.MethodTicket, nil, &a.Ticket)
+	if _, refused := errors.AsType[ipc.Refusal](err); refused {
+		return wait.Refuse(err.Error()), false
+	} else if err != nil || wait.Passed(startBy) {
+		return wait.Refuse("its host did not respond in time; nothing was done, so answer again"), false
+	}
+	lapsed := time.Now().Add(wait.TicketLife) // the origin made the ticket before now
+	giving, cancel := context.WithDeadline(ctx, lapsed.Add(confirmTime))
+	defer cancel()
+	a.Session = at.Key
+	err = link.Call(giving, transport.MethodAnswer, a, &outcome)
+	switch _, refused := errors.AsType[ipc.Refusal](err); {
+	case refused, errors.Is(err, transport.ErrFrameTooLarge):
+		return wait.Refuse(err.Error()), false
+	case err != nil:
+		time.Sleep(time.Until(lapsed)) // until then it could still arrive
+		return wait.Outcome{Result: wait.Unknown, Reason: "its host did not reply"}, false
+	}
+	return outcome, true
+}
+
+// Note gives a row to an answer that its origin did not hear of, or may not have.
+func (c *Sender) Note(a wait.Answer, outcome wait.Outcome) {
+	e := event.Event{Answer: a.Record(outcome)}.Bounded()
+	row := history.Row{ID: strings.ToLower(rand.Text()[:12]), Time: c.Now().Round(time.Millisecond), Event: "Answer", Reason: e.Answer.String(), Answer: e.Answer}
+	for _, s := range c.Inbox.List() {
+		if s.ID == a.Session {
+			row.Host, row.Agent, row.Session, row.Project = s.Host, s.Agent, s.Session, s.Project
+		}
+	}
+	row.Host = cmp.Or(row.Host, transport.LocalName)
+	c.Record.Add(history.Entry{Key: "unlinked", Row: row})
+}

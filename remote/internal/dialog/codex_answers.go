@@ -1,0 +1,213 @@
+package dialog
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/tidwall/gjson"
+
+	"peon/internal/event"
+	"peon/internal/wait"
+	"peon/remote/agents"
+	"peon/remote/internal/ledger"
+	"peon/remote/internal/place"
+	"peon/remote/internal/rules"
+)
+
+// The requests that peon knows. Any other is left for the terminal.
+const (
+	askCommand  = "item/commandExecution/requestApproval"
+	askPatch    = "item/fileChange/requestApproval"
+	askQuestion = "item/tool/requestUserInput"
+)
+
+// ConfirmTime is how long after an answer's deadline the agent may take to say that it has it.
+const ConfirmTime = 1500 * time.Millisecond
+
+// A Pending is one request that Codex's daemon has open.
+type Pending struct {
+	daemon     *Daemon
+	id, method string
+	params     gjson.Result
+	resolved   chan struct{}
+}
+
+// Pending subscribes to the session's requests if wanted, and lists them. It unsubscribes as soon as they are not, since
+// a subscriber keeps a request alive after its terminal has gone.
+func (r *Reader) Pending(ctx context.Context, wanted bool) []*Pending {
+	d := r.daemon
+	if d == nil {
+		return nil
+	}
+	if wanted != r.subscribed {
+		ctx, cancel := context.WithTimeout(ctx, readDeadline)
+		defer cancel()
+		method, params := "thread/unsubscribe", fields{"threadId": d.thread}
+		if wanted {
+			method, params["excludeTurns"] = "thread/resume", true
+		}
+		r.subscribed = wanted
+		_, err := d.call(ctx, method, params)
+		if _, refused := errors.AsType[refusedCall](err); !wanted || err != nil && !refused {
+			r.Close() // which ends whatever subscription there is
+			return nil
+		}
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Collect(maps.Values(d.pending))
+}
+
+// Over reports whether the request can no longer be answered on this connection.
+func (p *Pending) Over() bool {
+	select {
+	case <-p.resolved:
+		return true
+	default:
+		return p.daemon.closed()
+	}
+}
+
+// Matches reports whether the request could be that wait's.
+func (p *Pending) Matches(w ledger.Wait) bool {
+	switch p.method {
+	case askCommand:
+		command := p.params.Get("command").Str
+		words, _ := shellquote.Split(command) // the hook is told the script, and the daemon the shell that runs it
+		return w.Command && slices.ContainsFunc(append(words, command), func(word string) bool { return agents.SafeLine(word, event.MaxText) == w.Detail })
+	case askPatch:
+		return w.Tool == "apply_patch"
+	default:
+		return w.Kind() == wait.Question && agents.SafeLine(p.params.Get("questions.0.question").Str, event.MaxText) == w.Detail
+	}
+}
+
+// Request returns what is asked, or why it cannot be shown whole. patch is what the hook was told of one.
+func (p *Pending) Request(s rules.Session, w ledger.Wait, patch string) (wait.Request, error) {
+	r := wait.Request{Kind: w.Kind(), Tool: w.Tool, Dir: cmp.Or(p.params.Get("cwd").Str, s.Dir)}
+	switch {
+	case s.Location.Terminal.PID == 0:
+		return r, errors.New("peon cannot tell whether Codex's terminal is still there")
+	case p.params.Get("questions.#(isSecret==true)").Exists():
+		return r, errors.New("it asks for a secret")
+	case p.method == askQuestion:
+		r.Questions = partsOf(p.params.Get("questions"), "multiple")
+		return r, nil
+	case p.method == askPatch && patch == "":
+		return r, errors.New("peon does not have the whole patch: it is over 1 MiB, or was asked before peon started or answering was on")
+	case p.method == askPatch:
+		r.Fields = []wait.Field{{Name: "patch", Text: patch}}
+	}
+	bookkeeping := []string{
+		"threadId", "turnId", "itemId", "approvalId", "startedAtMs", "cwd", "commandActions", "availableDecisions", "proposedExecpolicyAmendment",
+	}
+	for _, field := range fieldsOf(p.params, "reason") {
+		usual := field.Name == "kind" && field.Text == "command" || field.Name == "environmentId" && field.Text == "local"
+		if !usual && !slices.Contains(bookkeeping, field.Name) && p.params.Get(gjson.Escape(field.Name)).Type != gjson.Null {
+			r.Fields = append(r.Fields, field)
+		}
+	}
+	var prefix []string
+	for _, word := range p.amendment().Get("acceptWithExecpolicyAmendment.execpolicy_amendment").Array() {
+		prefix = append(prefix, word.Str)
+	}
+	if prefix != nil {
+		r.Always = "allow commands that start with " + shellquote.Join(prefix...)
+	}
+	return r, nil
+}
+
+func (p *Pending) amendment() gjson.Result {
+	for _, decision := range p.params.Get("availableDecisions").Array() {
+		if decision.Get("acceptWithExecpolicyAmendment").Exists() {
+			return decision
+		}
+	}
+	return gjson.Result{}
+}
+
+func (p *Pending) result(a wait.Answer) fields {
+	if p.method != askQuestion {
+		decisions := map[wait.Choice]any{wait.Allow: "accept", wait.Always: json.RawMessage(p.amendment().Raw), wait.Deny: "decline"}
+		return fields{"decision": decisions[a.Choice]}
+	}
+	answers := fields{}
+	for i, question := range p.params.Get("questions").Array() {
+		picked := []string{strings.TrimSpace(declined + " " + a.Text)}
+		if a.Choice == wait.Choose {
+			picked = a.Picks[i]
+		}
+		answers[question.Get("id").Str] = fields{"answers": picked}
+	}
+	return fields{"answers": answers}
+}
+
+// ready makes sure that the daemon reads now, since what is written to a frozen one would land whenever it thaws.
+func (d *Daemon) ready(ctx context.Context, location rules.Location, deadline time.Time) (activity ledger.Activity, refusal string) {
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	thread, err := d.call(ctx, "thread/read", fields{"threadId": d.thread})
+	switch {
+	case err != nil:
+		refusal = "Codex's daemon does not answer"
+	case place.Gone(location) || location.Terminal.PID == 0:
+		refusal = "Codex's terminal has gone"
+	case wait.Passed(deadline):
+		refusal = wait.Expired.Reason
+	}
+	return parseCodexStatus(thread.Get("thread.status")), refusal
+}
+
+// Give hands the daemon an answer that has been checked against the request.
+func (p *Pending) Give(ctx context.Context, location rules.Location, a wait.Answer, deadline time.Time) wait.Outcome {
+	if _, refusal := p.daemon.ready(ctx, location, deadline); refusal != "" {
+		return wait.Refuse(refusal)
+	}
+	if p.Over() {
+		return wait.Refuse("that request is over: it was " + string(wait.InTerminal))
+	}
+	_ = p.daemon.send(fields{"id": json.RawMessage(p.id), "result": p.result(a)}) // even a failed write may have got through
+	select {
+	case <-p.resolved:
+	case <-p.daemon.over:
+	case <-ctx.Done():
+	case <-time.After(time.Until(deadline) + ConfirmTime):
+	}
+	select {
+	case <-p.resolved:
+	default:
+		return wait.Outcome{Result: wait.Unknown, Reason: "Codex did not confirm it"}
+	}
+	if a.Choice == wait.Deny && a.Text != "" && p.method != askQuestion {
+		return wait.Outcome{Result: wait.Delivered, Reason: `Codex takes no reason with a refusal; send it with "peon reply" once the turn has ended`}
+	}
+	return wait.Outcome{Result: wait.Delivered}
+}
+
+func replyToCodex(ctx context.Context, s rules.Session, text string, deadline time.Time) wait.Outcome {
+	ctx, cancel := context.WithDeadline(ctx, deadline.Add(ConfirmTime))
+	defer cancel()
+	daemon, err := DialDaemon(ctx, s.Sources.Daemon, s.ID)
+	if err != nil {
+		return wait.Refuse("Codex's daemon does not answer")
+	}
+	defer daemon.Close()
+	activity, refusal := daemon.ready(ctx, s.Location, deadline)
+	if refusal != "" || activity != ledger.Idle {
+		return wait.Refuse(cmp.Or(refusal, "Codex is not waiting for a prompt"))
+	}
+	_, err = daemon.call(ctx, "turn/start", fields{"threadId": s.ID, "input": []fields{{"type": "text", "text": text}}})
+	if _, refused := errors.AsType[refusedCall](err); refused {
+		return wait.Refuse("Codex said: " + err.Error())
+	} else if err != nil {
+		return wait.Outcome{Result: wait.Unknown, Reason: "Codex did not confirm it"}
+	}
+	return wait.Outcome{Result: wait.Delivered}
+}

@@ -1,0 +1,137 @@
+package dialog
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"peon/internal/process"
+	"peon/internal/wait"
+	"peon/remote/internal/ledger"
+	"peon/remote/internal/place"
+	"peon/remote/internal/rules"
+)
+
+const (
+	// maxTyped is the longest reply that agents still show whole, so that it can be checked before Enter.
+	maxTyped = 700
+	// pasteTime lets an agent draw a paste, and take the Enter after it for a key of its own.
+	pasteTime = 120 * time.Millisecond
+)
+
+// Typed is the outcome of a reply that was typed and entered. Only the agent's next event can say that it was taken.
+var Typed = wait.Outcome{Result: wait.Unknown, Reason: "it was typed and entered, but the agent has not reported a prompt"}
+
+// CannotReply says why a session that has no plugin waiting can be sent no prompt, if it cannot.
+func CannotReply(s rules.Session) string {
+	switch {
+	case s.Sources.Daemon != "":
+		return ""
+	case !place.InTmux(s.Location):
+		return "it does not run in tmux, and its agent takes a prompt in no other way"
+	case s.Location.PID == 0:
+		return "peon cannot tell which process the agent is, and so not who reads its tmux pane"
+	}
+	return ""
+}
+
+// Reply sends a prompt that has been checked to a session that is at rest.
+func Reply(ctx context.Context, s rules.Session, text string, deadline time.Time) wait.Outcome {
+	if s.Sources.Daemon != "" {
+		return replyToCodex(ctx, s, text, deadline)
+	}
+	if utf8.RuneCountInString(text) > maxTyped {
+		return wait.Refuse(fmt.Sprintf("a reply that is typed into tmux may have %d characters at most", maxTyped))
+	}
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	if err := checkPane(ctx, s, ""); err != nil {
+		return wait.Refuse(err.Error())
+	}
+	// As a bracketed paste, the text is no keys to a dialog or a shell that takes the agent's place meanwhile.
+	buffer := "peon-" + rand.Text()
+	paste := exec.CommandContext(ctx, "tmux", "-S", s.Location.Tmux, "load-buffer", "-b", buffer, "-", ";", "paste-buffer", "-p", "-d", "-b", buffer, "-t", s.Location.Pane)
+	paste.Stdin, paste.WaitDelay = strings.NewReader(text), pasteTime
+	err := paste.Run()
+	for drawn := false; err == nil && !drawn || errors.Is(err, errOtherText) && ctx.Err() == nil; drawn = true {
+		time.Sleep(pasteTime)
+		err = checkPane(ctx, s, text)
+	}
+	if err != nil || wait.Passed(deadline) {
+		return wait.Refuse("its terminal changed while the text was typed, so Enter was not pressed; the text may still be in its prompt")
+	}
+	place.Tmux(ctx, s.Location, "send-keys", "-t", s.Location.Pane, "Enter")
+	return Typed
+}
+
+var errOtherText = errors.New("its prompt is not empty, or a dialog is open")
+
+// checkPane makes sure that the agent is what reads its pane, with no dialog, and with text and nothing else at its prompt.
+func checkPane(ctx context.Context, s rules.Session, text string) error {
+	if s.Sources.Status != "" || s.Sources.Title {
+		// Codex's title tells only of dialogs.
+		if state := new(Reader).Read(ctx, s, time.Now()); state.Activity != ledger.Idle && (s.Agent != "codex" || state.Activity != ledger.Busy) {
+			return errors.New("the agent does not say that it is waiting for a prompt")
+		}
+	}
+	const format = "#{pane_tty} #{cursor_y} #{||:#{||:#{pane_in_mode},#{pane_input_off}},#{||:#{pane_synchronized},#{pane_dead}}}"
+	capture := exec.CommandContext(ctx, "tmux", "-u", "-S", s.Location.Tmux,
+		"display-message", "-p", "-t", s.Location.Pane, format, ";", "capture-pane", "-p", "-e", "-t", s.Location.Pane)
+	capture.WaitDelay = pasteTime
+	printed, _ := capture.Output()
+	facts, screen, _ := strings.Cut(string(printed), "\n")
+	var tty string
+	var cursor, unusable int
+	if _, err := fmt.Sscan(facts, &tty, &cursor, &unusable); err != nil {
+		return errors.New("its tmux pane is gone")
+	}
+	switch agent := process.Ancestors(s.Location.PID); {
+	case len(agent) == 0 || agent[0].TTY != tty || !agent[0].InForeground:
+		return errors.New("the agent is not what is reading its tmux pane")
+	case unusable != 0:
+		return errors.New("its tmux pane is in copy mode, takes no input, or is synchronised with others")
+	case !promptHolds(strings.Split(screen, "\n"), cursor, text):
+		return errOtherText
+	}
+	return nil
+}
+
+// promptHolds reports whether the cursor is at an agent's prompt, whose whole content is text. rows hold their colours.
+func promptHolds(rows []string, cursor int, text string) bool {
+	if cursor < 0 || cursor >= len(rows) {
+		return false
+	}
+	colour, hint := regexp.MustCompile("\x1b\\[[0-9;:]*m"), regexp.MustCompile("\x1b\\[(?:0;)?2m.*|Type your message.*")
+	bare := func(row string) string {
+		return strings.Map(func(r rune) rune {
+			if unicode.IsSpace(r) || r >= '─' && r <= '▟' { // the boxes that prompts are drawn in
+				return -1
+			}
+			return r
+		}, colour.ReplaceAllString(row, ""))
+	}
+	if cursor+1 < len(rows) && bare(rows[cursor+1]) != "" {
+		return false // more lines of a draft, or a menu
+	}
+	if text == "" {
+		return slices.Contains(promptMarks, bare(hint.ReplaceAllString(rows[cursor], "")))
+	}
+	shown := ""
+	for row := cursor; row >= 0 && len(shown) <= len(text); row-- {
+		shown = bare(rows[row]) + shown
+		if slices.ContainsFunc(promptMarks, func(mark string) bool { return shown == mark+bare(text) }) {
+			return true
+		}
+	}
+	return false
+}
+
+var promptMarks = []string{"❯", "›", ">"}
