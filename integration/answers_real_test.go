@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -82,10 +83,11 @@ func expectAnswers(t *testing.T, id, rule string) {
 	o.awaitTurnsEnd()
 	equal(t, "the choices were passed on", id == "codex" || o.model.Heard("Lint, Docs"), true)
 
-	w = o.awaitAnswerable(rig.Do("write", filepath.Join(o.agent.Project, "written")), "written")
+	file := map[bool]string{true: ".git/written", false: "written"}[id == "codex"] // its sandbox lets it write the rest
+	w = o.awaitAnswerable(rig.Do("write", filepath.Join(o.agent.Project, file)), "written")
 	rig.Contains(t, o.laptop.must("show", w.ID), "hello")
 	o.laptop.must("allow", w.ID)
-	o.awaitMade("written")
+	o.awaitMade(file)
 	o.awaitTurnsEnd()
 
 	w = run("npm run build")
@@ -117,7 +119,8 @@ func (o *office) reply(text string) {
 		return !strings.Contains(last.stderr, "not answered") && !strings.Contains(last.stderr, "cannot be answered")
 	})
 	equal(o.t, "the reply's outcome", last.all(), "Sent: myapp@devbox.\n")
-	o.awaitHeard(text)
+	quoted, _ := json.Marshal(text)
+	o.awaitHeard(strings.Trim(string(quoted), `"`))
 }
 
 func TestRealClaudeCodeIsAnswered(t *testing.T) { expectAnswers(t, "claude", "Bash(npm run") }
@@ -169,8 +172,14 @@ func TestRealClaudeCodeHoldsABackgroundDialogOnlyWhileYouAreAway(t *testing.T) {
 	rig.Eventually(t, "the reason", func() bool { return strings.Contains(o.waits()[0].WhyNot, "left to the terminal") })
 	o.answerInTerminal(o.yes)
 	o.awaitMade("back")
-	o.awaitTurnsEnd()
+}
 
+func TestRealClaudeCodesForegroundSubagentIsAnsweredAtTheDesk(t *testing.T) {
+	o := newOffice(t, "claude", func(o *office) {
+		answeringOn(o)
+		o.laptop.must("back")
+		o.agent.Env = append(o.agent.Env, "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1")
+	})
 	o.laptop.must("allow", o.awaitAnswerable(rig.Do("foreground", "touch foreground"), o.dialog).ID)
 	o.awaitMade("foreground")
 }

@@ -135,7 +135,8 @@ func TestTheDemoNeedsNothingAndLeavesOnlyItsSounds(t *testing.T) {
 	temp := rig.Dir(t)
 	m := newMachine(t, "TMPDIR="+temp)
 	output := m.must("demo")
-	rig.Contains(t, output, "no sound device", "shop @ devbox | ❗ needs approval — Bash: go test", "silent: a reminder", "the hook returned in")
+	rig.Contains(t, output, "no sound device", "shop @ devbox | ❗ needs approval — Bash: go test", "silent: a reminder", "the hook returned in",
+		"You allow it from the laptop", `"behavior":"allow"`)
 	saved := regexp.MustCompile(`/\S+\.wav`).FindAllString(output, -1)
 	clip, err := audio.Decode(t.Context(), "demo.wav", []byte(rig.ReadFile(t, saved[len(saved)-1])))
 	rig.Check(t, err)

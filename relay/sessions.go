@@ -39,6 +39,9 @@ func (r *Relay) Sessions() []Session {
 	return sessions
 }
 
+// List is Sessions with all that "peon sessions --json" prints.
+func (r *Relay) List() []listing.Session { return r.inbox.List() }
+
 func briefly(s listing.Session) Session {
 	return Session{s.ID, s.Host, s.Project, s.Agent, s.Session, s.Chat, s.State, s.Wants, s.Waiting, s.Since, s.Seconds, s.Reachable}
 }

@@ -14,9 +14,11 @@ import (
 	"strings"
 
 	"peon/internal/config"
+	"peon/internal/disk"
 	"peon/internal/event"
 	"peon/internal/logs"
 	"peon/internal/process"
+	"peon/internal/statedir"
 	"peon/remote/agents"
 	"peon/remote/hook"
 	"peon/remote/internal/place"
@@ -64,7 +66,11 @@ func finishHook(paths config.Paths, progress hook.Progress, stdout io.Writer) er
 		if reply := parsed.intercept(func() []string { return knownPacks(paths) }); reply != "" {
 			_, _ = stdout.Write(agents.BlockPrompt(parsed.Report.Agent, reply))
 		}
-		if call, err = withParsed(call, parsed); err != nil {
+		if !disk.Exists(statedir.Answering(paths.State)) {
+			parsed.Report.Reply, parsed.Report.Patch = "", "" // nobody could be shown them
+		}
+		call, err = withParsed(call, parsed)
+		if err != nil {
 			return err
 		}
 		if err := spool(paths, call); err != nil {

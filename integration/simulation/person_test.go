@@ -12,6 +12,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"peon/internal/answering"
 	"peon/internal/config"
 	"peon/internal/disk"
 	"peon/internal/push"
@@ -41,12 +42,14 @@ func newWorld(t *testing.T, seed uint64, moreSettings ...string) *world {
 		return nil
 	}))
 	rig.Check(t, disk.Save(w.host.paths.Stored("relays.json"), []transport.Pairing{{Relay: laptop.Fingerprint}}))
+	rig.Check(t, answering.Set(w.host.paths, answering.Switch{Laptops: []transport.Fingerprint{host.Fingerprint, laptop.Fingerprint}}))
 	w.revive(&w.laptop)
 	w.revive(&w.host)
 	time.Sleep(time.Second)
 	t.Cleanup(func() {
 		w.host.life.end()
 		w.laptop.life.end()
+		w.hooks.Wait()
 		if t.Failed() {
 			t.Log("\n" + strings.Join(w.story, "\n"))
 		}
@@ -58,10 +61,15 @@ func newWorld(t *testing.T, seed uint64, moreSettings ...string) *world {
 type request struct {
 	project, command string
 	open             bool
+
+	// These are guarded by the world's lock.
+	tries   []try
+	given   []string
+	givenAt time.Time
 }
 
 // emit runs a hook. Each session has a project of its own, and those whose names end in an odd digit have no id.
-func (w *world) emit(name, project, command string) {
+func (w *world) emit(name, project, command string) hook.Call {
 	payload := map[string]any{
 		"hook_event_name": name, "cwd": "/none/" + project, "tool_name": "Bash", "tool_input": map[string]string{"command": command},
 	}
@@ -71,18 +79,19 @@ func (w *world) emit(name, project, command string) {
 	w.mu.Lock()
 	w.tell("%s of %s %s", name, project, command)
 	w.emitted[project+" "+name]++
-	call := hook.Call{ID: fmt.Sprintf("%05d", len(w.story)), Time: w.host.now()}
+	call := hook.Call{ID: fmt.Sprintf("%05d", len(w.story)), Time: w.host.now(), Args: []string{"claude"}, Holds: name == "PermissionRequest"}
 	call.Payload, _ = json.Marshal(payload)
 	rig.Check(w.t, call.Spool(w.host.paths.State))
 	w.mu.Unlock()
 	w.revive(&w.host)
 	w.host.life.forwarder.Ring()
+	return call
 }
 
 func (w *world) ask(project string) *request {
-	r := &request{project, fmt.Sprintf("run<%d>", len(w.requests)), true}
+	r := &request{project: project, command: fmt.Sprintf("run<%d>", len(w.requests)), open: true}
 	w.requests = append(w.requests, r)
-	w.emit("PermissionRequest", project, r.command)
+	w.hold(r, w.emit("PermissionRequest", project, r.command))
 	return r
 }
 

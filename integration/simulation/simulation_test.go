@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"peon/internal/rig"
+	"peon/internal/wait"
 	"peon/local"
 	"peon/relay"
 	"peon/relay/history"
@@ -72,7 +73,7 @@ func runSchedule(t *testing.T, seed uint64) {
 		if len(w.requests) > 0 {
 			earlier = w.requests[w.pick(len(w.requests))]
 		}
-		switch action := w.pick(14); {
+		switch action := w.pick(17); {
 		case action == 0:
 			w.emit("Stop", project, "")
 		case action <= 2:
@@ -85,16 +86,22 @@ func runSchedule(t *testing.T, seed uint64) {
 			w.emit("PreCompact", earlier.project, "")
 		case action == 7 && earlier.open:
 			w.supersede([]string{"UserPromptSubmit", "SessionEnd"}[w.pick(2)], earlier.project)
+		case action >= 14 && earlier.open:
+			for range 1 + action/16 {
+				w.answerThroughPeon(earlier, []wait.Choice{wait.Allow, wait.Deny}[w.pick(2)])
+			}
 		case action == 8:
 			w.revive(&w.laptop)
 		default:
 			w.misfortune()
 		}
 		time.Sleep([]time.Duration{0, time.Millisecond, time.Second, 8 * time.Second}[w.pick(4)])
+		w.runAnswered()
 	}
 	w.heal()
 	w.checkRecord()
 	w.checkWaits()
+	w.checkAnswers()
 }
 
 func (w *world) heal() {
@@ -110,7 +117,9 @@ func (w *world) heal() {
 	w.revive(&w.host)
 	w.setPause(&w.laptop, false)
 	w.setPause(&w.host, false)
-	after(4 * time.Minute)
+	after(time.Minute)
+	w.runAnswered()
+	after(3 * time.Minute)
 }
 
 // checkRecord makes sure that each event has one row, and that each finished turn was told or has a reason.
@@ -126,7 +135,7 @@ func (w *world) checkRecord() {
 		}
 	}
 	for name, count := range recorded {
-		if w.emitted[name] == 0 && !strings.HasSuffix(name, " WaitEnded") {
+		if w.emitted[name] == 0 && !strings.HasSuffix(name, " Answer") {
 			w.t.Errorf("%s was recorded %d times, and never happened", name, count)
 		}
 	}

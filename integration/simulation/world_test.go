@@ -10,6 +10,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,6 +47,7 @@ type world struct {
 	story   []string
 
 	instantPhone bool
+	hooks        sync.WaitGroup
 	requests     []*request
 	emitted      map[string]int // by project and event
 
@@ -74,6 +76,7 @@ type life struct {
 	dead      atomic.Bool
 	running   sync.WaitGroup
 
+	holds     []*wire // guarded by the world's lock
 	phoneTurn chan struct{}
 	relay     *relay.Relay
 	forwarder *remote.Forwarder
@@ -103,7 +106,7 @@ func (l *life) crash() {
 	copyAsItStands(l.side.paths.Data, copied.Data)
 	w.tell("crash of %s", map[bool]string{true: "the relay", false: "the forwarder"}[l.side == &w.laptop])
 	l.side.paths = copied
-	for _, wire := range w.wires {
+	for _, wire := range slices.Concat(w.wires, l.holds) {
 		wire.sever()
 	}
 }
@@ -216,14 +219,16 @@ type wire struct {
 }
 
 type end struct {
-	net.Conn // only for the methods that nothing calls
-	owner    *life
-	peer     *end
-	inbox    chan []byte
-	unread   []byte
-	thaw     atomic.Int64 // nothing arrives at this end before then
-	closed   chan struct{}
-	closing  sync.Once
+	net.Conn  // only for the methods that nothing calls
+	owner     *life
+	peer      *end
+	inbox     chan []byte
+	unread    []byte
+	thaw      atomic.Int64 // nothing arrives at this end before then
+	lag       atomic.Int64 // added to all that arrives
+	slowAfter atomic.Int64 // counts down to a read that takes 10 s
+	closed    chan struct{}
+	closing   sync.Once
 }
 
 func newWire(host, laptop *life) *wire {
@@ -259,7 +264,7 @@ func (e *end) Read(data []byte) (int, error) {
 		case <-e.closed:
 		}
 		select {
-		case <-time.After(time.Until(time.Unix(0, e.thaw.Load()))):
+		case <-time.After(e.delay()):
 		case <-e.closed:
 			return 0, net.ErrClosed
 		}
@@ -271,6 +276,16 @@ func (e *end) Read(data []byte) (int, error) {
 	e.unread = e.unread[n:]
 	return n, nil
 }
+
+func (e *end) delay() time.Duration {
+	if e.slowAfter.Load() > 0 && e.slowAfter.Add(-1) == 0 {
+		defer e.thaw.Store(time.Now().Add(10 * time.Second).UnixNano())
+	}
+	return max(time.Until(time.Unix(0, e.thaw.Load())), time.Duration(e.lag.Load()))
+}
+
+func (*end) SetReadDeadline(time.Time) error  { return nil }
+func (*end) SetWriteDeadline(time.Time) error { return nil }
 
 func (e *end) Close() error {
 	e.closing.Do(func() {

@@ -91,7 +91,7 @@ func allowed(err error) (bool, error) {
 // Guessable is false only for a topic that looks drawn at random: peon's own, or a long one in which letters and digits
 // alternate often.
 func Guessable(topic string) bool {
-	if regexp.MustCompile(`^peon-[a-z2-7]{26}$`).MatchString(topic) && variety(topic) >= 12 {
+	if regexp.MustCompile(`^peon-[a-z2-7]{26}$`).MatchString(topic) && variety(topic) >= 8 {
 		return false
 	}
 	changes := len(regexp.MustCompile(`[0-9][A-Za-z]|[A-Za-z][0-9]|[a-z][A-Z]{2}`).FindAllString(topic, -1))

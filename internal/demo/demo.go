@@ -27,12 +27,18 @@ import (
 // settings keep the demo off the user's terminal, and show each banner wherever the focus is.
 const settings = `{"default_pack": "builtin", "terminal_tab_title": false, "tab_color": {"enabled": false}, "notification_style": "standard"}`
 
+const (
+	command = `"tool_name": "Bash", "tool_input": {"command": "go test ./..."}`
+	request = `"hook_event_name": "PermissionRequest", ` + command
+	failure = `"hook_event_name": "PostToolUseFailure", "error": "Exit code 1", ` + command
+)
+
 var scenes = []struct{ caption, fields string }{
 	{"A session starts", `"hook_event_name": "SessionStart", "source": "startup"`},
 	{"You send a prompt", `"hook_event_name": "UserPromptSubmit", "prompt": "Fix the flaky test"`},
-	{"The agent needs permission", `"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": "go test ./..."}`},
+	{"The agent needs permission", request},
 	{"It reminds you of the same request", `"hook_event_name": "Notification", "notification_type": "permission_prompt"`},
-	{"You allow it, and the command fails", `"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "tool_input": {"command": "go test ./..."}, "error": "Exit code 1"`},
+	{"The command runs, and fails", failure},
 	{"The agent finishes", `"hook_event_name": "Stop", "last_assistant_message": "The test no longer depends on the clock."`},
 }
 
@@ -42,6 +48,9 @@ type demo struct {
 	laptop, host config.Paths
 	desk         *listeningDesk
 	lastID       string
+	// waiting is the hook of the request, and answer what it prints.
+	waiting *exec.Cmd
+	answer  strings.Builder
 }
 
 // Run plays the demo. It touches none of the user's files, and no address but loopback.
@@ -96,7 +105,10 @@ func (d *demo) play(ctx context.Context, port int) error {
 	if err := d.onHost(ctx, port, token+"\n", "pair", "-"); err != nil {
 		return err
 	}
-	d.say("A second folder, standing for an SSH host called devbox, has paired with it.")
+	if err := d.onHost(ctx, port, "", "answering", "on"); err != nil {
+		return err
+	}
+	d.say("A second folder, standing for an SSH host called devbox, has paired with it, and lets it answer.")
 	noSound, noBanners := d.desk.Inspect(ctx, audio.Output{})
 	if d.desk.silent.Store(noSound != nil); noSound != nil {
 		d.say("There is no sound device here, so the sounds go to a file.")
@@ -105,6 +117,11 @@ func (d *demo) play(ctx context.Context, port int) error {
 		d.say("There is no banner service here, so banners are only printed.")
 	}
 	for _, scene := range scenes {
+		if scene.fields == failure {
+			if err := d.allow(ctx); err != nil {
+				return err
+			}
+		}
 		if err := d.act(ctx, port, scene.caption, scene.fields); err != nil {
 			return err
 		}
@@ -127,16 +144,27 @@ func (d *demo) play(ctx context.Context, port int) error {
 func (d *demo) act(ctx context.Context, port int, caption, fields string) error {
 	began := time.Now()
 	payload := `{"session_id": "demo", "cwd": "/home/dev/shop", ` + fields + `}`
-	if err := d.onHost(ctx, port, payload, "hook", "claude"); err != nil {
+	hook, err := d.hostCommand(ctx, port, payload, "hook", "claude")
+	if err != nil {
 		return err
 	}
-	hookTook := time.Since(began)
+	hookDid := "waits for an answer beside the agent's own dialog"
+	if fields == request {
+		d.waiting, hook.Stdout = hook, &d.answer
+		err = hook.Start()
+	} else {
+		err = hook.Run()
+		hookDid = fmt.Sprintf("returned in %.1f ms", milliseconds(time.Since(began)))
+	}
+	if err != nil {
+		return err
+	}
 	row, err := d.awaitRow(ctx)
 	if err != nil {
 		return err
 	}
 	d.say("\n%s (%s)", caption, row.Event)
-	d.say("  the hook returned in %.1f ms, and the relay had recorded it by %.1f ms", milliseconds(hookTook), milliseconds(time.Since(began)))
+	d.say("  the hook %s, and the relay had recorded it by %.1f ms", hookDid, milliseconds(time.Since(began)))
 	if row.Sound != "" {
 		d.say("  sound:  %s", row.Sound)
 	}
@@ -172,15 +200,20 @@ func (d *demo) awaitRow(ctx context.Context) (history.Row, error) {
 	}
 }
 
-// onHost runs this same binary as the host, with none of the user's environment that could reach their files.
-func (d *demo) onHost(ctx context.Context, port int, input string, args ...string) error {
+// hostCommand runs this same binary as the host, with none of the user's environment that could reach their files.
+func (d *demo) hostCommand(ctx context.Context, port int, input string, args ...string) (*exec.Cmd, error) {
 	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
 	cmd := exec.CommandContext(ctx, self, args...)
 	cmd.Dir, cmd.Stdin = d.dir, strings.NewReader(input)
 	cmd.Env = []string{"PEON_HOME=" + d.host.Data, "HOME=" + d.dir, "USERPROFILE=" + d.dir, fmt.Sprint("PEON_RELAY_PORT=", port)}
+	return cmd, err
+}
+
+func (d *demo) onHost(ctx context.Context, port int, input string, args ...string) error {
+	cmd, err := d.hostCommand(ctx, port, input, args...)
+	if err != nil {
+		return err
+	}
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("peon %s: %w: %s", args[0], err, output)
 	}

@@ -61,6 +61,9 @@ func (m *Model) follow(api, request string) (calls []toolCall, status int) {
 	}
 	for _, arg := range args {
 		spellings := toolsFor(verb, arg, m.Command == "")
+		if verb == "plan" && body.Get("tools.0").Exists() { // Claude Code lists that tool only once it has been searched for
+			return spellings[:1], 0
+		}
 		if i := slices.IndexFunc(spellings, func(c toolCall) bool { return strings.Contains(body.Get("tools").Raw, `"name":"`+c.name+`"`) }); i >= 0 {
 			calls = append(calls, spellings[i])
 		}

@@ -283,7 +283,9 @@ func hugePayload(size int) string {
 
 func TestHugePayloadGivesASmallReport(t *testing.T) {
 	r := parse(t, "", hugePayload(10<<20))
-	if stored, _ := json.Marshal(r); r.Detail != "The end." || len(stored) > 1024 {
+	reply := r.Reply
+	r.Reply = ""
+	if stored, _ := json.Marshal(r); r.Detail != "The end." || len(stored) > 1024 || len(reply) > 65<<10 || !strings.HasSuffix(reply, "The end.") {
 		t.Errorf("got %s", stored)
 	}
 }

@@ -11,7 +11,8 @@ const body = byId("request-body");
 const words = /** @type {HTMLInputElement} */ (byId("request-words"));
 const buttons = [...byId("request-choices").querySelectorAll("button")];
 
-/** @type {{session: Session, request: Request, settled: boolean, read: boolean, busy: boolean, over: boolean} | undefined} */
+/** @typedef {{session: Session, request: Request, settled: boolean, read: boolean, busy: boolean, over: boolean}} Reading */
+/** @type {Reading | undefined} */
 let open;
 
 /** @param {Request} request */
@@ -60,7 +61,8 @@ export async function review(session, id) {
   /** @type {Request} */
   const request = await call("show", { session: session.id, id });
   if (dialog.open) return; // another, asked for later, is being read
-  const opened = (open = { session, request, settled: false, read: false, busy: false, over: false });
+  open = { session, request, settled: false, read: false, busy: false, over: false };
+  const opened = /** @type {Reading} */ (open);
   const does = { permission: `asks to use ${request.tool || "a tool"}`, plan: "has a plan", question: "has a question", reply: "last said" }[request.kind];
   setText(byId("request-title"), `#${session.number} ${session.project} @ ${session.host}: ${session.agent} ${does}`);
   body.replaceChildren(
@@ -123,7 +125,7 @@ for (const button of buttons) button.onclick = () => give(button.value);
 body.onscroll = showButtons;
 byId("request-close").onclick = () => dialog.close();
 byId("request-go").onclick = () => attempt(() => call("focus", open?.session.id));
-dialog.onkeydown = (event) => {
+dialog.addEventListener("keydown", (event) => {
   const typing = event.target instanceof HTMLInputElement && event.target.type === "text";
   if (event.repeat && (event.target instanceof HTMLButtonElement || !typing) && ["Enter", " ", "y", "n"].includes(event.key)) {
     if (event.target !== body || event.key !== " ") event.preventDefault();
@@ -132,4 +134,4 @@ dialog.onkeydown = (event) => {
   } else if (!typing && !event.ctrlKey && !event.metaKey && !event.altKey && (event.key === "y" || event.key === "n")) {
     give(event.key === "n" ? "deny" : open?.request.kind === "question" ? "choose" : "allow");
   }
-};
+});

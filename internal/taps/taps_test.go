@@ -1,0 +1,61 @@
+package taps
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"peon/internal/wait"
+	"peon/ntfy"
+)
+
+const allowToken, denyToken = tokenPrefix + "ALLOW", tokenPrefix + "DENY"
+
+func listenerWithButtons(dir string) *Listener {
+	l := &Listener{File: filepath.Join(dir, "buttons.json")}
+	l.Load()
+	if len(l.offers) == 0 {
+		l.offers["push"] = &offer{Buttons: []button{
+			{Token: allowToken, Answer: wait.Answer{Choice: wait.Allow}}, {Token: denyToken, Answer: wait.Answer{Choice: wait.Deny}}, {},
+		}}
+	}
+	return l
+}
+
+// FuzzReplies makes sure that nothing on the reply topic but a whole token gives an answer, and that none gives two.
+func FuzzReplies(f *testing.F) {
+	message := func(body string) string { return `{"event":"message","time":1,"message":"` + body + `"}` + "\n" }
+	for _, seed := range []string{
+		message(allowToken), message(allowToken) + message(allowToken), message(denyToken + " allow"), message(""), message(tokenPrefix),
+		`{"event":"open"}` + "\n\x00\n" + `{"event":"message","message":7}`, strings.Repeat("[", 40<<10),
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, stream string) {
+		l, given := listenerWithButtons(t.TempDir()), []wait.Choice{}
+		_ = ntfy.ReadEvents(strings.NewReader(stream), func(e ntfy.Event) {
+			tapped, known := l.spend(e.Body, 0)
+			if !known || tapped.refusal != "" {
+				return
+			}
+			want := map[string]wait.Choice{allowToken: wait.Allow, denyToken: wait.Deny}[strings.TrimSpace(e.Body)]
+			if want == "" || tapped.Answer.Choice != want || slices.Contains(given, want) {
+				t.Errorf("%q gave %q, after %q", e.Body, tapped.Answer.Choice, given)
+			}
+			given = append(given, want)
+		})
+	})
+}
+
+func TestATokenIsGoodOnceAndSoon(t *testing.T) {
+	dir := t.TempDir()
+	first, _ := listenerWithButtons(dir).spend(allowToken, time.Second)
+	restarted := listenerWithButtons(dir)
+	again, _ := restarted.spend(allowToken, 0)
+	late, _ := restarted.spend(denyToken, maxAge+time.Second)
+	if first.refusal != "" || !strings.Contains(again.refusal, "used already") || !strings.Contains(late.refusal, "too long") {
+		t.Errorf("%q, %q, %q", first.refusal, again.refusal, late.refusal)
+	}
+}

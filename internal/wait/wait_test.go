@@ -1,0 +1,105 @@
+package wait
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func command(text string, more ...Field) Request {
+	return Request{ID: "w", Kind: Permission, Tool: "Bash", Dir: "/app", Fields: append([]Field{{Name: "command", Text: text}}, more...)}
+}
+
+func TestEscape(t *testing.T) {
+	for text, want := range map[string]string{
+		"a\nb \"c\" 'd' 語": "a\nb \"c\" 'd' 語", "a\rb\tc\x1b[2J\x00": `a\rb\tc\x1b[2J\x00`, "\u200f\u202e\u200b\u00a0\u2028": `\u200f\u202e\u200b\u00a0\u2028`,
+		"\u3164\ufe0f\u2800\U000e0041\u0085": `\u3164\ufe0f\u2800\U000e0041\u0085`,
+	} {
+		if got := Escape(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAGlanceIsAllOrNothing(t *testing.T) {
+	mask := func(text string) string { return strings.ReplaceAll(text, "secret", "***") }
+	question := func(several bool, labels ...string) Request {
+		part := Part{Text: "Which?", Several: several}
+		for _, label := range labels {
+			part.Options = append(part.Options, Option{Label: label})
+		}
+		return Request{Kind: Question, Questions: []Part{part}}
+	}
+	elsewhere := command("ls")
+	elsewhere.Dir = "/app\nin /safe"
+	for i, c := range []struct {
+		request Request
+		want    string
+	}{
+		{command("ls", Field{"description", "List\nfiles", true}), "Bash: ls\nin /app"},
+		{command("ls", Field{Name: "dangerouslyDisableSandbox", Text: "true"}), "Bash: ls\ndangerouslyDisableSandbox: true\nin /app"},
+		{command(strings.Repeat("x", maxLine)), "Bash: " + strings.Repeat("x", maxLine) + "\nin /app"},
+		{question(false, "a", "b", "c"), "Which?"},
+		{command(strings.Repeat("x", maxLine+1)), ""}, {command("echo secret"), ""}, {command("ls\n"), ""}, {command("ls \u200f"), ""},
+		{command("ls", Field{Name: "a\nb", Text: "c"}), ""}, {elsewhere, ""}, {Request{Kind: Permission, Tool: "Bash", Dir: "/app"}, ""},
+		{question(false, "a", "b", "c", "d"), ""}, {question(true, "a"), ""}, {question(false, "a\rb"), ""},
+	} {
+		if got := c.request.Glance(mask); got != c.want {
+			t.Errorf("%d: got %q, want %q", i, got, c.want)
+		}
+	}
+}
+
+func TestTheDigestCoversEverythingThatIsShown(t *testing.T) {
+	base := command("ab", Field{Name: "x", Text: "c"})
+	base.Questions = []Part{{Text: "q", Options: []Option{{"a", "b"}}}}
+	digests := map[string]bool{base.Digest(): true}
+	for i, change := range []func(*Request){
+		func(r *Request) { r.ID = "v" }, func(r *Request) { r.Dir = "/" }, func(r *Request) { r.Always = "all" }, func(r *Request) { r.Tool = "sh" },
+		func(r *Request) { r.Fields[0].Text, r.Fields[1].Name = "a", "bx" }, func(r *Request) { r.Fields = r.Fields[:1] },
+		func(r *Request) { r.Questions[0].Options[0].Description = "" }, func(r *Request) { r.Salt = "s" },
+	} {
+		var fetched Request
+		encoded, _ := json.Marshal(base)
+		if err := json.Unmarshal(encoded, &fetched); err != nil || fetched.Digest() != base.Digest() {
+			t.Fatal("fetching changed it", err)
+		}
+		change(&fetched)
+		if digests[fetched.Digest()] {
+			t.Errorf("change %d kept the digest", i)
+		}
+		digests[fetched.Digest()] = true
+	}
+}
+
+func TestPick(t *testing.T) {
+	options := []Option{{Label: "Lint"}, {Label: "3"}, {Label: "Docs, too"}}
+	one, several := Part{Options: options}, Part{Options: options, Several: true}
+	for _, c := range []struct {
+		parts []Part
+		typed []string
+		want  string
+	}{
+		{[]Part{one}, []string{"lint"}, "[[Lint]]"}, {[]Part{one}, []string{"3"}, "[[3]]"}, {[]Part{one}, []string{"1,2"}, "[[1,2]]"},
+		{[]Part{several}, []string{"1", "2"}, "[[Lint 3]]"}, {[]Part{one, several}, []string{"mine", "Docs, too"}, "[[mine] [Docs, too]]"},
+		{[]Part{one}, []string{"a", "b"}, "1 question and was given 2 choices"}, {[]Part{one}, []string{" "}, "needs one answer"},
+		{[]Part{one}, []string{"a\x1bb"}, "control character"},
+	} {
+		picks, err := Request{Questions: c.parts}.Pick(c.typed)
+		if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && fmt.Sprint(picks) != c.want {
+			t.Errorf("%q: got %v and %v, want %s", c.typed, picks, err, c.want)
+		}
+	}
+}
+
+func TestAReplyIsPlainWords(t *testing.T) {
+	for text, fine := range map[string]bool{
+		"go on; 'now' 👩\u200d💻": true, "": false, " !ls": false, "\u00a0/exit": false, "a\nb": false, "a\x1b[201~": false, "\u200b!ls": false,
+		"\xff": false, strings.Repeat("語", MaxText): true, strings.Repeat("a", MaxText+1): false,
+	} {
+		if err := (Answer{Choice: Reply, Text: text}).CheckText(); fine != (err == nil) {
+			t.Errorf("%.20q: %v", text, err)
+		}
+	}
+}
