@@ -57,6 +57,9 @@ func TestFilesOfFormatOneOpenWhole(t *testing.T) {
 	laptop.expectOnce("recorded", "journalled", "spooled", "new")
 	equal(t, "the stored row", laptop.awaitSession("recorded").Title, "app @ devbox | ❗ needs approval")
 
+	rig.Contains(t, host.must("answering", "status"), "Answers are on", "the laptop laptop")
+	equal(t, "a whole file was taken for a damaged one", strings.Contains(laptop.must("status")+host.must("status"), "damaged"), false)
+
 	laptop.configure("{ broken")
 	rig.Contains(t, laptop.must("volume"), "0.3")
 }

@@ -132,24 +132,6 @@ func TestTheHookIsQuietWithNowhereToWrite(t *testing.T) {
 	m.hook(payload("Stop", "s"), "claude", "HOME=")
 }
 
-func TestAFullDiskLosesNoAlertWhileTheForwarderRuns(t *testing.T) {
-	t.Parallel()
-	laptop, host := newLaptop(t), newMachine(t)
-	mountScratch(t, host.home, "size=256k")
-	host.must("pair", laptop.invite())
-	host.send(payload("Stop", "before"))
-	if err := os.WriteFile(host.path("filler"), make([]byte, 1<<20), 0o600); err == nil {
-		t.Fatal("the disk did not fill")
-	}
-	host.hook(payload("Stop", "full"))
-	laptop.expectOnce("before", "full")
-	host.refuses([]string{"doctor"}, "forwarder", "no space left")
-
-	kill(t, host.forwarderPID())
-	host.hook(payload("Stop", "lost"))
-	rig.Contains(t, host.log(), "the spool cannot be written")
-}
-
 func TestAnEventOutlivesItsHooksProcessGroup(t *testing.T) {
 	t.Parallel()
 	laptop := newLaptop(t)

@@ -144,7 +144,8 @@ func (h *Host) describeHealth(known health.Known, here config.Pause, now time.Ti
 	note(h.Muted, "muted there by claude-notifier's file")
 	note(h.Outdated, "outdated")
 	note(h.Dropped > 0, "dropped %s", event.Count(h.Dropped, "event"))
-	note(known.Problem != "", "cannot store its events (%s)", known.Problem)
+	note(known.Problem != "", "cannot store its events (%s), so make room on its disk", known.Problem)
+	note(known.Files != "", "there, %s", known.Files)
 	h.Notes = event.Join("; ", notes...)
 }
 

@@ -52,20 +52,6 @@ func Submit(ctx context.Context, paths config.Paths, report event.Report, wait b
 	return awaitReceipt(ctx, paths, call.ID)
 }
 
-// spool stores a call or, if the disk is full, hands it to a running forwarder to hold in memory.
-func spool(paths config.Paths, call hook.Call) error {
-	err := call.Spool(paths.State)
-	if err == nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 200*time.Millisecond)
-	defer cancel()
-	if ipc.Call(ctx, paths.Socket(hook.Doorbell), methodSubmit, call.Encode(), nil) == nil {
-		return nil
-	}
-	return fmt.Errorf("the spool cannot be written: %w", err)
-}
-
 // Wake rings the forwarder, or starts it. On a laptop that means starting the relay, inside which it runs.
 func Wake(paths config.Paths) error {
 	if hook.Ring(paths.State) {

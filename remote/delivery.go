@@ -73,7 +73,7 @@ func (f *Forwarder) sendSessions(p *peer, now time.Time) {
 	for key := range p.stale {
 		frame := transport.Frame{Type: transport.TypeSession, Key: key}
 		if session := f.box.Sessions[key]; session != nil && session.Listed() {
-			if slices.ContainsFunc(session.Waits, func(w ledger.Wait) bool { return w.Entry > max(p.sent, f.box.Floor) || f.offerDue(key, w) > 0 }) {
+			if slices.ContainsFunc(session.Waits, func(w ledger.Wait) bool { return f.isUnsent(p, w) || f.offerDue(key, w) > 0 }) {
 				continue
 			}
 			view := session.View(now)
@@ -94,6 +94,12 @@ func (f *Forwarder) sendSessions(p *peer, now time.Time) {
 		p.listed = true
 		_ = p.link.Send(transport.Frame{Type: transport.TypeListed})
 	}
+}
+
+// isUnsent is false for a wait whose event is gone from the spool, or its session would be held back for ever.
+func (f *Forwarder) isUnsent(p *peer, w ledger.Wait) bool {
+	unsent := f.box.After(p.sent)
+	return len(unsent) > 0 && unsent[0].Number <= w.Entry
 }
 
 func (f *Forwarder) acknowledged(p *peer, ack transport.Ack) {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -75,7 +76,12 @@ type Forwarder struct {
 	changed  chan struct{} // closed and replaced whenever an ack or a link comes
 	timer    *time.Timer
 	active   time.Time
-	problem  error // with the disk
+	problem  error               // with the disk
+	kept     map[string]keptCall // by the call's id
+	stuck    map[string]string   // why each file in the spool cannot be taken
+
+	pairingsUnread bool
+	spoolFailed    atomic.Bool // a hook has had to hand its call over
 }
 
 func outboxFile(paths config.Paths) string { return paths.OnThisMachine("outbox.jsonl") }
@@ -91,7 +97,7 @@ func NewForwarder(options Options) (*Forwarder, error) {
 	f := &Forwarder{
 		Options: options, machine: options.Paths.OnThisMachine(), stream: strings.ToLower(rand.Text()[:10]), started: options.Now(), active: time.Now(),
 		bell: make(chan struct{}, 1), sending: map[string]bool{}, watchers: map[string]*watcher{}, changed: make(chan struct{}),
-		timer: time.NewTimer(patrolInterval), intake: newIntake(), answers: newAnswers(),
+		timer: time.NewTimer(patrolInterval), intake: newIntake(), kept: map[string]keptCall{}, answers: newAnswers(),
 	}
 	var err error
 	f.identity, err = f.loadIdentity()
@@ -105,9 +111,12 @@ func NewForwarder(options Options) (*Forwarder, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.box.Damaged > 0 {
+		f.Log.Error().Int("lines", f.box.Damaged).Int("dropped_in_all", f.box.Dropped).Msg("the spool's journal was damaged, and has been rebuilt")
+	}
 	f.anchorTimes(f.started)
 	f.taps = f.newListener()
-	f.behind = spooled(f.Paths) > 0
+	f.behind = f.untaken() > 0
 	return f, nil
 }
 
@@ -168,6 +177,10 @@ func (f *Forwarder) Run(ctx context.Context) {
 			f.Ring() // in case one was missed
 			f.update(func() {
 				f.anchorTimes(f.Now())
+				f.catchUp()
+				if f.pairingsUnread {
+					f.followPairings()
+				}
 				f.endDeadSessions()
 				f.followSwitch()
 				f.followPause(f.pauseReason(f.Paths.Home))
@@ -185,7 +198,7 @@ func (f *Forwarder) update(change func()) {
 		return
 	}
 	if overflow, over := f.box.Overflow(f.Now()); over {
-		f.Log.Debug().Int("in_all", overflow.Dropped).Msg("the spool is past its limits, so its oldest events were dropped")
+		f.Log.Debug().Int("in_all", overflow.Dropped).Msg("the spool is past its limits, so its least important events were dropped")
 		f.apply(overflow)
 	}
 	f.keepButtons()
@@ -231,6 +244,9 @@ func (f *Forwarder) apply(change outbox.Change) {
 		f.Log.Error().Err(err).Msg("the spool cannot be written, so events are held in memory")
 	}
 	f.problem = err
+	if change.Call == "" && change.Entry != nil && change.Entry.MustLast() {
+		f.Ring() // the intake flushes
+	}
 	for key := range change.Sessions {
 		f.sessionChanged(key)
 	}
@@ -243,6 +259,20 @@ func (f *Forwarder) sessionChanged(key string) {
 	}
 	f.pruneOffers(key)
 	f.watch(key)
+}
+
+// catchUp writes what a full disk refused, once there is room. If the home has been deleted, it is not made again.
+func (f *Forwarder) catchUp() {
+	if disk.Exists(f.machine) {
+		f.problem = f.box.CatchUp()
+	}
+}
+
+// holdsUnwritten reports whether any event would be lost with this process.
+func (f *Forwarder) holdsUnwritten() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.problem != nil && len(f.box.Entries) > 0 || len(f.intake.handed.waiting()) > 0
 }
 
 // nextEntry makes the entry that the next change must hold.

@@ -4,11 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
+	"slices"
+	"strings"
 	"time"
 
 	"peon/internal/config"
+	"peon/internal/damage"
+	"peon/internal/event"
 	"peon/internal/health"
 	"peon/internal/ipc"
 	"peon/internal/process"
@@ -19,8 +24,19 @@ import (
 func (f *Forwarder) health(asker transport.Fingerprint) (health.Report, error) {
 	now, pause := f.Now(), config.ReadPause(f.Paths)
 	report := health.Report{Paused: pause.Active(now), PauseFor: pause.Left(now), Muted: agents.Muted(f.Paths.Home)}
+	if f.spoolFailed.Swap(false) {
+		if err := CheckSpool(f.Paths); err != nil {
+			report.Problem = err.Error()
+			f.spoolFailed.Store(true)
+		}
+	}
+	var files []string
+	for _, finding := range damage.Survey(f.Paths) {
+		files = append(files, finding.Text)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	report.Files = event.Line(strings.Join(append(files, slices.Sorted(maps.Values(f.stuck))...), "; "), event.MaxPath)
 	report.Dropped, report.Answerable = f.box.Dropped, f.answers.allowed.Names(asker)
 	if f.problem != nil {
 		report.Problem = f.problem.Error()

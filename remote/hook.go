@@ -30,6 +30,8 @@ type parsedCall struct {
 	// Pack and Name, if set, change the session.
 	Pack *string `json:"pack,omitempty"`
 	Name *string `json:"name,omitempty"`
+
+	file spoolFile
 }
 
 // FinishHook does whatever hook.Begin left undone. It never fails and prints only what the agent asked for:

@@ -2,11 +2,8 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"os"
-	"path/filepath"
+	"encoding/json"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -29,14 +26,14 @@ const (
 
 // intake is what taking calls needs. It does slow things, such as running git, so it has a lock of its own.
 type intake struct {
-	mu         sync.Mutex
-	projects   place.Projects
-	chats      agents.ChatNames
-	config     config.Cache
-	receipts   map[string]receipt
-	order      []string
-	unreadable string // the newest call that could not be read
-	graceEnds  time.Time
+	mu        sync.Mutex
+	projects  place.Projects
+	chats     agents.ChatNames
+	config    config.Cache
+	receipts  map[string]receipt
+	order     []string
+	handed    handedCalls
+	graceEnds time.Time
 	// newer is told the path of a later release whose hook has called.
 	newer chan string
 }
@@ -81,16 +78,9 @@ func (f *Forwarder) drain(ctx context.Context) {
 
 	f.intake.mu.Lock()
 	defer f.intake.mu.Unlock()
-	dir := filepath.Join(f.machine, filepath.Base(hook.SpoolDir(f.Paths.State)))
-	files, _ := os.ReadDir(dir)
-	for _, file := range files {
-		if ctx.Err() != nil {
-			return
-		}
-		done := f.takeFile(ctx, dir, file)
-		if done {
-			os.Remove(filepath.Join(dir, file.Name()))
-		}
+	f.takeSpool(ctx)
+	if ctx.Err() != nil {
+		return
 	}
 	f.mu.Lock()
 	behind := f.behind
@@ -100,42 +90,8 @@ func (f *Forwarder) drain(ctx context.Context) {
 	}
 }
 
-func (f *Forwarder) takeFile(ctx context.Context, dir string, file os.DirEntry) (done bool) {
-	name := file.Name()
-	if strings.HasPrefix(name, ".") {
-		info, err := file.Info()
-		return err == nil && time.Since(info.ModTime()) > time.Hour // its hook was killed while writing
-	}
-	f.mu.Lock()
-	takenBeforeCrash := slices.Contains(f.box.Calls, name)
-	f.mu.Unlock()
-	if _, taken := f.intake.receipts[name]; taken || takenBeforeCrash {
-		return true
-	}
-	content, err := os.ReadFile(filepath.Join(dir, name))
-	var call hook.Call
-	if err == nil {
-		call, err = hook.Decode(content)
-	}
-	if err != nil {
-		if name > f.intake.unreadable { // one that is left in the spool is met again and again
-			f.intake.unreadable = name
-			f.Log.Error().Err(err).Str("file", name).Msg("a spooled call cannot be read")
-		}
-		return content != nil && !errors.Is(err, hook.ErrNewerCall)
-	}
-	call.ID = name
-	if f.Now().Sub(call.Time) > oldCall {
-		f.mu.Lock()
-		f.behind = true
-		f.mu.Unlock()
-	}
-	f.take(ctx, call)
-	return true
-}
-
 // take turns one call into one event. The intake's lock is held.
-func (f *Forwarder) take(ctx context.Context, call hook.Call) {
+func (f *Forwarder) take(ctx context.Context, call hook.Call, file spoolFile) {
 	if call.FromNewerRelease() {
 		select {
 		case f.intake.newer <- call.Binary:
@@ -146,8 +102,12 @@ func (f *Forwarder) take(ctx context.Context, call hook.Call) {
 	if err != nil {
 		f.Log.Error().Err(err).Strs("args", call.Args).Msg("a hook's payload cannot be used")
 		f.intake.remember(call.ID, receipt{err: err})
+		if !json.Valid(call.Payload) {
+			f.countLoss(call.ID, err)
+		}
 		return
 	}
+	parsed.file = file
 	if parsed.Report.Kind == event.Ended {
 		f.takeLastFailure(ctx, wait.KeyOfReport(parsed.Report))
 		defer f.intake.chats.Forget(parsed.Report.Session)
@@ -161,7 +121,10 @@ func (f *Forwarder) takeParsed(ctx context.Context, call hook.Call, parsed parse
 	seen := f.observe(ctx, call, parsed)
 	var entry *outbox.Entry
 	var tab string
-	f.update(func() { entry, tab = f.judge(seen) })
+	f.update(func() {
+		entry, tab = f.judge(seen)
+		f.keepIfUnwritten(call.ID, parsed.file, entry)
+	})
 	if tty := seen.location.Terminal.TTY; tty != "" && tab != "" {
 		if err := place.WriteTab(tty, tab); err != nil {
 			f.Log.Debug().Err(err).Msg("the tab's title cannot be set")
@@ -176,10 +139,4 @@ func (f *Forwarder) wakePeers() {
 			nudge(p.wake)
 		}
 	}
-}
-
-// spooled counts the calls that no forwarder has taken yet.
-func spooled(paths config.Paths) int {
-	files, _ := os.ReadDir(hook.SpoolDir(paths.State))
-	return len(slices.DeleteFunc(files, func(file os.DirEntry) bool { return strings.HasPrefix(file.Name(), ".") }))
 }

@@ -75,6 +75,7 @@ func (f *Forwarder) observe(ctx context.Context, call hook.Call, parsed parsedCa
 func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 	now, report, key, settings := f.Now(), o.Report, wait.KeyOfReport(o.Report), o.pairing.Settings.Rules
 	entry = f.nextEntry(now.Add(-max(0, now.Sub(o.call.Time))))
+	entry.Event.ID = cmp.Or(o.file.eventID, entry.Event.ID)
 	inSession := report.Kind != event.Message && report.Kind != event.Test
 
 	var session rules.Session

@@ -85,7 +85,7 @@ func (a *answers) causeOf(id string) wait.Cause {
 
 // followSwitch rereads the switch. Going off lets every waiting hook go.
 func (f *Forwarder) followSwitch() {
-	allowed, _ := answering.Load(f.Paths) // doctor reports one that cannot be read
+	allowed, _ := answering.Load(f.Paths) // status and doctor report one that cannot be read
 	if reflect.DeepEqual(allowed, f.answers.allowed) {
 		return
 	}

@@ -65,8 +65,11 @@ func (f *Forwarder) followPairings() {
 		return
 	}
 	pairings, err := transport.LoadPairings(f.Paths)
-	if err != nil {
+	if err != nil && !f.pairingsUnread {
 		f.Log.Error().Err(err).Msg("the pairings cannot be read")
+	}
+	f.pairingsUnread = err != nil
+	if err != nil {
 		return
 	}
 	own := len(pairings) == 0 && f.Own != nil

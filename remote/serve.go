@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -27,6 +28,7 @@ const (
 	// linger keeps the link up between one session and the next.
 	linger           = 30 * time.Second
 	electionDeadline = 10 * time.Second
+	lockName         = "forwarder.lock"
 
 	errStopping ipc.Refusal = "the forwarder is stopping"
 )
@@ -39,7 +41,7 @@ func Serve(ctx context.Context, options Options, ready func()) error {
 	if err := os.MkdirAll(options.Paths.OnThisMachine(), 0o700); err != nil {
 		return err
 	}
-	lock := flock.New(options.Paths.OnThisMachine("forwarder.lock"))
+	lock := flock.New(options.Paths.OnThisMachine(lockName))
 	defer lock.Close()
 	if won, err := elect(ctx, lock, options); !won {
 		return err
@@ -105,7 +107,7 @@ func serveElected(parent context.Context, options Options, ready func()) (succes
 	}
 	running.Wait()
 	// A hook that rang just as the socket closed believes that it was heard.
-	if idle && spooled(f.Paths) > 0 {
+	if idle && f.untaken() > 0 {
 		successor = binary.Path
 	}
 	return successor, nil
@@ -120,7 +122,7 @@ func (f *Forwarder) watchOwnEnd(ctx context.Context, binary process.Binary) (suc
 		case <-ctx.Done():
 			return "", false
 		case newer := <-f.intake.newer:
-			if disk.Exists(newer) {
+			if disk.Exists(newer) && !f.holdsUnwritten() {
 				return newer, false
 			}
 		case <-ticker.C:
@@ -128,7 +130,8 @@ func (f *Forwarder) watchOwnEnd(ctx context.Context, binary process.Binary) (suc
 		switch {
 		case !disk.Exists(f.machine):
 			return "", false // its home was deleted
-		case binary.Replaced():
+		case f.holdsUnwritten():
+		case binary.Replaced() || !disk.Exists(filepath.Join(f.machine, lockName)): // without its lock, there could be two
 			return binary.Path, false
 		case f.idleFor() > linger:
 			return "", true
@@ -142,15 +145,7 @@ func (f *Forwarder) methods(ctx context.Context, stop context.CancelFunc) ipc.Me
 		methodAsk:      ipc.Handle(f.ask),
 		methodStatus:   ipc.Handle(f.status),
 		methodSessions: ipc.Handle(f.sessions),
-		methodSubmit: ipc.Handle(func(ctx context.Context, content []byte) (ipc.None, error) {
-			call, err := hook.Decode(content)
-			if err == nil {
-				f.intake.mu.Lock()
-				defer f.intake.mu.Unlock()
-				f.take(ctx, call)
-			}
-			return ipc.None{}, err
-		}),
+		methodSubmit:   ipc.Handle(f.submit),
 		methodRedial: ipc.Handle(func(ctx context.Context, _ ipc.None) (ipc.None, error) {
 			err := f.await(ctx, f.running)
 			f.update(f.redial)

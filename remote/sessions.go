@@ -78,7 +78,8 @@ func (f *Forwarder) endingEntry(session rules.Session, kind event.Kind, name, re
 func (f *Forwarder) endDeadSessions() {
 	now := f.Now()
 	keys := slices.SortedFunc(maps.Keys(f.box.Sessions), func(a, b string) int {
-		return f.box.Sessions[b].Seen.Compare(f.box.Sessions[a].Seen)
+		one, other := f.box.Sessions[a], f.box.Sessions[b]
+		return cmp.Or(min(len(other.Waits), 1)-min(len(one.Waits), 1), other.Seen.Compare(one.Seen))
 	})
 	for rank, key := range keys {
 		session, life := f.box.Sessions[key], sessionLife
@@ -86,7 +87,7 @@ func (f *Forwarder) endDeadSessions() {
 			life = watchedSessionLife
 		}
 		switch {
-		case f.watchers[key] == nil && place.Gone(session.Location) && now.Sub(session.Seen) > time.Second && spooled(f.Paths) == 0:
+		case f.watchers[key] == nil && place.Gone(session.Location) && now.Sub(session.Seen) > time.Second && f.untaken() == 0:
 			f.endSession(key, reasonGone)
 		case rank >= maxSessions || now.Sub(session.Seen) > life:
 			f.endSession(key, "the session was not heard from again")

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"peon/internal/config"
@@ -27,6 +28,13 @@ type Status struct {
 	Fired   map[string]time.Time `json:"fired"` // when each agent last called its hook
 	// Unsure says, by agent, why its own state could not be read, so that the end of its waits is only inferred.
 	Unsure map[string]string `json:"unsure,omitempty"`
+
+	// Folded counts the routine events that were left out at a limit, since their sessions' states tell as much.
+	Folded int `json:"folded,omitempty"`
+	// Stuck words each file that stays in the spool because it cannot be taken.
+	Stuck []string `json:"stuck,omitempty"`
+	// Complete says that Waiting has the untaken calls too, which earlier forwarders left to the asker.
+	Complete bool `json:"complete,omitempty"`
 
 	Links map[transport.Fingerprint]LinkStatus `json:"links"`
 }
@@ -49,12 +57,15 @@ func ReadStatus(ctx context.Context, paths config.Paths) (Status, error) {
 		state, err = outbox.Read(outboxFile(paths))
 		status = statusOf(&state)
 	}
-	status.Waiting += spooled(paths)
+	if !status.Complete {
+		waiting, lost, stuck := surveySpool(paths.State)
+		status.Waiting, status.Dropped, status.Stuck, status.Complete = status.Waiting+waiting, status.Dropped+lost, stuck, true
+	}
 	return status, err
 }
 
 func statusOf(state *outbox.State) Status {
-	status := Status{Dropped: state.Dropped, Fired: maps.Clone(state.Fired), Links: map[transport.Fingerprint]LinkStatus{}}
+	status := Status{Dropped: state.Dropped, Folded: state.Folded, Fired: maps.Clone(state.Fired), Links: map[transport.Fingerprint]LinkStatus{}}
 	status.Unsure = map[string]string{}
 	for agent, problem := range state.Unsure {
 		status.Unsure[agent] = *problem
@@ -71,7 +82,8 @@ func (f *Forwarder) status(context.Context, ipc.None) (Status, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	status := statusOf(&f.box.State)
-	status.PID = os.Getpid()
+	status.PID, status.Stuck, status.Complete = os.Getpid(), slices.Sorted(maps.Values(f.stuck)), true
+	status.Waiting += f.untaken()
 	if f.problem != nil {
 		status.Problem = f.problem.Error()
 	}
@@ -91,7 +103,8 @@ func Sessions(ctx context.Context, paths config.Paths) (sessions []listing.Sessi
 	defer cancel()
 	if !hook.Ring(paths.State) {
 		state, err := outbox.Read(outboxFile(paths))
-		if err != nil || len(state.Sessions)+spooled(paths) == 0 {
+		waiting, _, _ := surveySpool(paths.State)
+		if err != nil || len(state.Sessions)+waiting == 0 {
 			return nil, err
 		}
 		if err := Wake(paths); err != nil {

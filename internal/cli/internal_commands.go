@@ -4,10 +4,10 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"sync"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
 
 	"peon/internal/setup"
 	"peon/internal/share"
@@ -52,15 +52,22 @@ func serveTunnel(u user) error {
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, cancel := signal.NotifyContext(u.ctx(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer cancel()
+	if err := remote.CheckCutOff(ctx, u.paths); err != nil {
+		return err // the laptop shows why a tunnel ended
+	}
 	_ = share.Resume(u.paths) // the host may have restarted, and its containers with it
 	link := func() {
 		if paired, _, _ := remote.HasRole(u.paths); paired {
 			_ = remote.Redial(ctx, u.paths) // without this, the forwarder finds the socket on its next try
 		}
 	}
-	var watching sync.WaitGroup
-	defer watching.Wait()
-	defer cancel()
-	watching.Go(func() { remote.OnSilence(ctx, u.paths, link) })
-	return tunnel.ServeFarEnd(ctx, u.paths, transport.Fingerprint(u.Args().First()), os.Stdin, os.Stdout, link)
+	watching, ctx := errgroup.WithContext(ctx)
+	watching.Go(func() error { return remote.Guard(ctx, u.paths) })
+	watching.Go(func() error {
+		remote.OnSilence(ctx, u.paths, link)
+		return nil
+	})
+	err := tunnel.ServeFarEnd(ctx, u.paths, transport.Fingerprint(u.Args().First()), os.Stdin, os.Stdout, link)
+	cancel()
+	return errors.Join(err, watching.Wait())
 }

@@ -14,11 +14,13 @@ import (
 	"peon/audio/packs"
 	"peon/internal/config"
 	"peon/internal/damage"
+	"peon/internal/disk"
 	"peon/internal/event"
 	"peon/internal/version"
 	"peon/relay"
 	"peon/remote"
 	"peon/remote/agents"
+	"peon/remote/hook"
 	"peon/transport"
 )
 
@@ -65,9 +67,7 @@ func showStatus(u user) error {
 	case origin.Waiting+origin.Dropped > 0 || len(pairings) > 0:
 		lines.add("spool", "%d waiting, %d dropped", origin.Waiting, origin.Dropped)
 	}
-	if origin.Problem != "" {
-		lines.add("spool", "held in memory: %s", origin.Problem)
-	}
+	lines.addSpoolTroubles(u.paths, origin)
 	lines.addDamage(u.paths)
 	if agents.Muted(u.paths.Home) {
 		lines.add("muted", "by %s; delete it to hear this machine", muteFile)
@@ -76,6 +76,27 @@ func showStatus(u user) error {
 		lines.addDetails(u, origin)
 	}
 	return u.table(lines)
+}
+
+func (s *statusLines) addSpoolTroubles(paths config.Paths, origin remote.Status) {
+	const mostStuck = 5
+	if origin.Folded > 0 && origin.Waiting > 0 {
+		s.add("spool", "%s left out at its limits, in all", event.Count(origin.Folded, "routine event"))
+	}
+	if origin.Problem == "" && disk.Exists(hook.SpoolDir(paths.State)) {
+		if err := remote.CheckSpool(paths); err != nil {
+			origin.Problem = err.Error()
+		}
+	}
+	if origin.Problem != "" {
+		s.add("spool", "held in memory: %s; make room on the disk", origin.Problem)
+	}
+	for _, stuck := range origin.Stuck[:min(len(origin.Stuck), mostStuck)] {
+		s.add("spool", "%s", stuck)
+	}
+	if more := len(origin.Stuck) - mostStuck; more > 0 {
+		s.add("spool", "and %d more", more)
+	}
 }
 
 func (s *statusLines) addDamage(paths config.Paths) {

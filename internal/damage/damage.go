@@ -8,8 +8,10 @@ import (
 	"os"
 	"time"
 
+	"peon/internal/answering"
 	"peon/internal/config"
 	"peon/internal/disk"
+	"peon/internal/statedir"
 	"peon/transport"
 )
 
@@ -63,10 +65,15 @@ func irreplaceable(paths config.Paths) (findings []Finding) {
 	check(paths.Stored("relays.json"), pairingsErr, true, "no new link to the laptop can be made", pairAgain)
 	check(paths.Stored("hosts.json"), rosterErr, false, "the next relay will know no host", `run "peon hosts add" for each host`)
 	check(paths.OnThisMachine("folders.json"), foldersErr, false, "this host's containers are not heard", `run "peon hosts invite --folder" for each`)
+	if _, err := answering.Load(paths); errors.Is(err, disk.ErrDamaged) {
+		text := statedir.Answering(paths.State) + ` is damaged, so answering is off; "peon answering on" or "peon answering off" replaces it`
+		findings = append(findings, Finding{Text: text, Open: true})
+	}
 	return findings
 }
 
 func rebuilt(paths config.Paths) (findings []Finding) {
+	const deadButtons = `the buttons of earlier pushes do nothing, so use "peon answer"`
 	for _, file := range []struct{ path, cost string }{
 		{paths.OnThisMachine("outbox.jsonl"), `events that waited in it may be lost, so look at "peon sessions"`},
 		{paths.Stored("history.jsonl"), "some rows are lost"},
@@ -77,6 +84,8 @@ func rebuilt(paths config.Paths) (findings []Finding) {
 		{paths.Stored("trainer.json"), `today's reps are lost; "peon trainer log" adds them again`},
 		{paths.Stored("last-good-config.json"), "nothing is lost"},
 		{paths.Stored("sessions.json"), "each host's sessions come back when it links"},
+		{paths.Stored("buttons.json"), deadButtons},
+		{paths.OnThisMachine("buttons.json"), deadButtons},
 		{paths.Stored("voices.json"), "open sessions may change their packs"},
 		{paths.Stored("banners.json"), "old banners may have to be closed by hand"},
 	} {

@@ -115,6 +115,9 @@ func (w *walk) checkForwarder(ctx context.Context) bool {
 		return false
 	}
 	w.fine("forwarder", "running (pid %d); %d waiting, %d dropped", status.PID, status.Waiting, status.Dropped)
+	for _, stuck := range status.Stuck[:min(len(status.Stuck), maxFindings)] {
+		w.broken("forwarder", stuck, "")
+	}
 	w.noteUnsure(status)
 	return true
 }

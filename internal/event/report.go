@@ -49,7 +49,8 @@ type Report struct {
 	// Took is set by callers that timed the work themselves.
 	Took time.Duration `json:"took,omitempty"`
 
-	// Prompt is read by the hook for slash commands, and never stored.
+	// Prompt is read for slash commands, and never reaches the journal or a link. The raw payload that holds it lies in
+	// the spool until the forwarder takes it.
 	Prompt string `json:"-"`
 	// PID is the agent's process, when the payload or environment states it.
 	PID int `json:"pid,omitempty"`

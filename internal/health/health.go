@@ -27,6 +27,8 @@ type Report struct {
 	Dropped int  `json:"dropped,omitempty"` // ever
 	// Problem is why its events cannot be stored.
 	Problem string `json:"problem,omitempty"`
+	// Files words those that are damaged or stuck, and what mends each.
+	Files string `json:"files,omitempty"`
 	// Answerable says that the laptop that asks may answer its requests.
 	Answerable bool `json:"answerable,omitempty"`
 }
@@ -39,6 +41,7 @@ type Known struct {
 	DroppedAt  time.Time    `json:"dropped_at,omitzero"`
 	Problem    string       `json:"problem,omitempty"`
 	Answerable bool         `json:"answerable,omitempty"`
+	Files      string       `json:"files,omitempty"`
 	// TooOld says that its release makes no reports.
 	TooOld bool `json:"too_old,omitempty"`
 }
@@ -47,6 +50,7 @@ type Known struct {
 func (k Known) After(report Report, now time.Time) Known {
 	next := Known{Muted: report.Muted, Dropped: max(0, report.Dropped), DroppedAt: k.DroppedAt, Problem: event.Line(report.Problem, event.MaxText)}
 	next.Pause.On, next.Answerable = report.Paused, report.Answerable
+	next.Files = event.Line(report.Files, event.MaxPath)
 	if report.Paused && report.PauseFor > 0 {
 		next.Pause.Until = now.Add(report.PauseFor).Round(time.Second)
 	}

@@ -75,7 +75,7 @@ type button struct {
 
 // Load reads the buttons that an earlier process made. If they cannot be read, they do nothing.
 func (l *Listener) Load() {
-	stored, _ := disk.Load[map[string]*offer](l.File)
+	stored, _ := disk.Salvage[map[string]*offer](l.File)
 	l.offers, l.changed = map[string]*offer{}, make(chan struct{})
 	maps.Copy(l.offers, stored)
 	maps.DeleteFunc(l.offers, func(_ string, o *offer) bool { return o == nil })
