@@ -86,7 +86,7 @@ func TestRoutineRowsNeverPushOutAnAlert(t *testing.T) {
 	for n := range 4 * RowsPerFile {
 		row := Row{ID: fmt.Sprint("busy-", n)}
 		if n%2 == 0 {
-			row.Category = "task.acknowledge"
+			row.Category, row.Sound = "task.acknowledge", "a.wav"
 		}
 		rig.Check(t, log.Add(Entry{Row: row, Key: "a"}))
 	}

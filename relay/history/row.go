@@ -36,11 +36,29 @@ type Row struct {
 	Phone    string         `json:"phone"`
 	// Answer is set on the row of one that was given through peon.
 	Answer event.Answer `json:"answer,omitzero"`
+
+	// Rows of an earlier release have none of these. Detail is what was asked or said, and is kept only for alerts.
+	Kind   event.Kind `json:"kind,omitempty"`
+	Chat   string     `json:"chat,omitempty"`
+	Detail string     `json:"detail,omitempty"`
+	// WaitedMS is how long a request stayed open. It is 0 until that has ended, and if the relay could not see when.
+	WaitedMS int64 `json:"waited_ms,omitempty"`
 }
 
-// Routine reports whether the row is of an event, such as a tool call, that was never going to alert.
+// Routine reports whether the row is of an event, such as a tool call or a prompt, that was never going to alert.
 func (r Row) Routine() bool {
-	return r.Category == "" && r.Sound == "" && !r.Notified && r.Answer == (event.Answer{})
+	switch {
+	case r.Sound != "" || r.Notified || r.Answer != (event.Answer{}):
+		return false
+	case r.Category == "":
+		return true
+	case r.Title != "" || r.Category.Urgency() > event.SessionStart.Urgency():
+		return false
+	case r.Category == event.TaskAcknowledge || r.Category == event.SessionEnd: // off by default, whatever else kept them quiet
+		return !strings.HasPrefix(r.Reason, "pack ")
+	default:
+		return strings.HasPrefix(r.Reason, "category ")
+	}
 }
 
 // An Amendment adds what happened after a row was written.
@@ -59,6 +77,8 @@ type Amendment struct {
 	// Rang says that a request is owed no sound any more, and Over that its wait has ended.
 	Rang bool `json:"rang,omitempty"`
 	Over bool `json:"over,omitempty"`
+	// WaitedMS comes with Over.
+	WaitedMS int64 `json:"waited_ms,omitempty"`
 }
 
 // A Ref names a row. Ids are chosen by hosts, so each host's key keeps its own apart.
@@ -159,7 +179,7 @@ func (r *Row) apply(a Amendment) {
 		r.Phone = a.Phone
 	}
 	r.Sound, r.Notified = cmp.Or(a.Sound, r.Sound), r.Notified || a.Notified
-	r.Reason = event.Join("; ", r.Reason, a.Reason)
+	r.Reason, r.WaitedMS = event.Join("; ", r.Reason, a.Reason), cmp.Or(a.WaitedMS, r.WaitedMS)
 }
 
 // Outcome says in one line what the event did, what was withheld and what failed.
@@ -167,26 +187,31 @@ func (r Row) Outcome() string {
 	if r.Answer != (event.Answer{}) {
 		return r.Answer.String()
 	}
+	failures := make([]string, len(r.Errors))
+	for i, failure := range r.Errors {
+		failures[i] = "FAILED " + failure
+	}
+	return event.Join("; ", r.outcome("played "+path.Base(r.Sound), r.Reason), strings.Join(failures, "; "))
+}
+
+// outcome leaves the failures out.
+func (r Row) outcome(played, reason string) string {
 	var did []string
 	failed := func(output string) bool {
 		return slices.ContainsFunc(r.Errors, func(failure string) bool { return strings.HasPrefix(failure, output+": ") })
 	}
 	if r.Sound != "" && !failed("sound") {
-		did = append(did, "played "+path.Base(r.Sound))
+		did = append(did, played)
 	}
 	if r.Notified && !failed("banner") {
 		did = append(did, "banner")
 	}
-	reason, phone := r.Reason, ""
+	var phone string
 	if did == nil && reason != "" {
 		reason = "silent: " + reason
 	}
 	if r.Phone != "" && !strings.HasPrefix(r.Phone, PhoneFailed) { // a failure is among the errors
 		phone = "phone " + r.Phone
 	}
-	failures := make([]string, len(r.Errors))
-	for i, failure := range r.Errors {
-		failures[i] = "FAILED " + failure
-	}
-	return event.Join("; ", strings.Join(did, ", "), reason, phone, strings.Join(failures, "; "))
+	return event.Join("; ", strings.Join(did, ", "), reason, phone)
 }

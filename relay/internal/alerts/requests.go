@@ -80,7 +80,7 @@ func (al *Alerts) Run(ctx context.Context) {
 			ref := history.Ref{Key: string(ending.Origin.Key), ID: ending.ID}
 			closed = ending.Serial
 			if requests[ref].Request != nil && !stillOpen[ref] {
-				al.Record.Amend(history.Amendment{Ref: ref, Over: true})
+				al.Record.Amend(history.Amendment{Ref: ref, Over: true, WaitedMS: ending.Waited.Milliseconds()})
 			}
 		}
 		al.rings.keepOnly(requests)

@@ -150,8 +150,15 @@ func (al *Alerts) plan(a Arrival, s decide.Situation, pack string) plan {
 	p := plan{late: verdict.Summary, entry: history.Entry{Key: string(a.Host.Key), ToSum: verdict.Summary, Row: history.Row{
 		ID: e.ID, Time: s.Now.Add(-a.Age).Round(time.Millisecond), Host: a.Host.Name, Agent: e.Agent, Session: e.Session,
 		Project: e.Project, Event: e.Name, Category: e.Category, Reason: verdict.Reason, Notified: verdict.Banner, Answer: e.Answer,
+		Kind: e.Kind,
 	}}}
 	row := &p.entry.Row
+	if e.Category != "" || e.Answer != (event.Answer{}) {
+		row.Chat = e.Chat
+	}
+	if e.Notify || e.Category == event.TaskError {
+		row.Detail = event.Wants(e.State, e.Tool, e.Detail)
+	}
 	if e.Category != "" && !a.Mute || s.HasFolder {
 		row.Pack = pack
 	}
@@ -159,7 +166,7 @@ func (al *Alerts) plan(a Arrival, s decide.Situation, pack string) plan {
 		row.Title, row.Body = decide.Title(e, host, s.Settings.Rules), decide.Body(e, a.Host.Name, s.Settings.Rules)
 	}
 	if a.Title != "" {
-		row.Title, row.Body = a.Title, a.Body
+		row.Title, row.Body, row.Detail = a.Title, a.Body, event.Line(event.Join(": ", a.Title, a.Body), event.MaxText)
 	}
 	if verdict.Sound && !a.Mute {
 		sound := al.Voice.Plan(a.cue(), row.Pack, s.Settings)

@@ -132,7 +132,7 @@ func (c *Sender) Note(a wait.Answer, outcome wait.Outcome) {
 	row := history.Row{ID: strings.ToLower(rand.Text()[:12]), Time: c.Now().Round(time.Millisecond), Event: "Answer", Reason: e.Answer.String(), Answer: e.Answer}
 	for _, s := range c.Inbox.List() {
 		if s.ID == a.Session {
-			row.Host, row.Agent, row.Session, row.Project = s.Host, s.Agent, s.Session, s.Project
+			row.Host, row.Agent, row.Session, row.Project, row.Chat = s.Host, s.Agent, s.Session, s.Project, s.Chat
 		}
 	}
 	row.Host = cmp.Or(row.Host, transport.LocalName)

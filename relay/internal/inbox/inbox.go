@@ -72,6 +72,8 @@ type Ending struct {
 	Origin     hosts.Origin
 	SessionKey string
 	ID         string
+	// Waited is how long it was open, or 0 if it ended at some time while its origin was out of touch.
+	Waited time.Duration
 }
 
 // A Feed is one link's way into the inbox. Once a newer link has replaced it, it changes nothing.
@@ -176,6 +178,7 @@ func (o *origin) waitsOf(key string) []Wait {
 // put replaces a session or, with nil, removes it.
 func (in *Inbox) put(o *origin, key string, next *session) {
 	old, before := o.Sessions[key], o.waitsOf(key)
+	inTouch := o.feed != nil && !o.untold[key] && time.Since(o.late) > lateMemory
 	delete(o.untold, key)
 	switch {
 	case next == nil:
@@ -189,7 +192,10 @@ func (in *Inbox) put(o *origin, key string, next *session) {
 	after := o.waitsOf(key)
 	for _, w := range before {
 		if !slices.ContainsFunc(after, func(open Wait) bool { return open.ID == w.ID }) {
-			ending := Ending{1, o.ID, key, w.ID}
+			ending := Ending{Serial: 1, Origin: o.ID, SessionKey: key, ID: w.ID}
+			if inTouch {
+				ending.Waited = max(in.Now().Sub(w.Since), time.Millisecond)
+			}
 			if last := len(in.endings) - 1; last >= 0 {
 				ending.Serial += in.endings[last].Serial
 			}

@@ -1,0 +1,124 @@
+package history
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+	"time"
+
+	"peon/internal/event"
+)
+
+// A Story is a row in a person's words. Any part but What may be empty, and the wording may change between releases.
+type Story struct {
+	What    string `json:"what"`    // "asked for permission"
+	Agent   string `json:"agent"`   // "Claude Code"
+	Chat    string `json:"chat"`    // the conversation's title
+	Detail  string `json:"detail"`  // the command, the question, the closing sentence or the error
+	Waited  string `json:"waited"`  // "waited 3m 20s", once a request has ended at a known time
+	Outcome string `json:"outcome"` // "sound, banner", or "silent: paused"
+	Failed  string `json:"failed"`  // "the sound failed: no device"
+}
+
+// Story words the row.
+func (r Row) Story() Story {
+	story := Story{What: r.happened(), Agent: event.AgentLabel(r.Agent), Chat: r.Chat, Detail: r.Detail}
+	if r.Answer != (event.Answer{}) {
+		story.Outcome, story.Failed = answerOutcome(r.Answer)
+		return story
+	}
+	if r.Kind == "" { // an earlier release kept only the banner's text
+		story.Detail = event.Line(strings.ReplaceAll(r.Body, "\n", " · "), event.MaxText)
+	}
+	if r.Category == event.TaskError || r.Category == event.ResourceLimit {
+		story.Detail = errorInWords(story.Detail)
+	}
+	if r.WaitedMS > 0 {
+		story.Waited = "waited " + event.Span(time.Duration(r.WaitedMS)*time.Millisecond)
+	}
+	story.Outcome = r.outcome("sound", reasonInWords(r.Reason))
+	for _, failure := range r.Errors {
+		output, cause, _ := strings.Cut(failure, ": ")
+		story.Failed = event.Join("; ", story.Failed, event.Join(": ", "the "+strings.Replace(output, "phone", "push", 1)+" failed", cause))
+	}
+	return story
+}
+
+var kindWords = map[event.Kind]string{
+	event.Started: "started", event.Prompted: "got a prompt", event.Busy: "is working", event.ToolStarted: "began a tool call",
+	event.ToolFinished: "ended a tool call", event.ToolFailed: "had a tool call fail", event.Permission: "asked for permission",
+	event.Question: "asked a question", event.Reminder: "was waiting for you", event.Replied: "got your answer",
+	event.Finished: "finished", event.Idle: "sat idle", event.Failed: "stopped on an error", event.Limited: "hit a limit",
+	event.Interrupted: "was interrupted", event.Compacting: "compacted its context", event.SubagentBegan: "began a subagent",
+	event.SubagentEnded: "had a subagent end", event.Ended: "closed", event.Message: "sent a message", event.Test: "sent a test",
+}
+
+// For rows of an earlier release, which name no kind.
+var (
+	kindOfHook = map[string]event.Kind{
+		"SubagentStop": event.SubagentEnded, "subagentStop": event.SubagentEnded, "PreCompact": event.Compacting,
+		"preCompact": event.Compacting, "PreCompress": event.Compacting, "PostToolUseFailure": event.ToolFailed,
+		"PermissionRequest": event.Permission, "Test": event.Test,
+	}
+	kindOfCategory = map[event.Category]event.Kind{
+		event.SessionStart: event.Started, event.TaskAcknowledge: event.Prompted, event.UserSpam: event.Prompted,
+		event.TaskComplete: event.Finished, event.TaskError: event.Failed, event.InputRequired: event.Reminder,
+		event.ResourceLimit: event.Limited, event.SessionEnd: event.Ended, event.TaskProgress: event.Busy,
+	}
+	choiceWords = map[string]string{
+		"allow": "was allowed", "always": "was allowed always", "deny": "was denied", "choose": "got your answer", "reply": "got your reply",
+	}
+)
+
+func (r Row) happened() string {
+	switch a := r.Answer; {
+	case a == event.Answer{}:
+		return cmp.Or(kindWords[cmp.Or(r.Kind, kindOfHook[r.Event], kindOfCategory[r.Category])], r.Event, "sent an event")
+	case a.Outcome == "delivered":
+		return cmp.Or(choiceWords[a.Choice], "was answered") + " from the " + a.Surface
+	default:
+		return "was sent " + a.Choice + " from the " + a.Surface
+	}
+}
+
+func answerOutcome(a event.Answer) (outcome, failed string) {
+	switch a.Outcome {
+	case "delivered":
+		return event.Join(": ", "delivered", a.Reason), ""
+	case "refused":
+		return "", event.Join(": ", "the answer was not delivered", a.Reason)
+	default:
+		return "", event.Join(": ", "the answer may not have arrived", a.Reason)
+	}
+}
+
+// errorInWords spells out an agent's bare error code, such as server_error.
+func errorInWords(detail string) string {
+	if strings.Trim(detail, "abcdefghijklmnopqrstuvwxyz_") != "" {
+		return detail
+	}
+	return strings.ReplaceAll(detail, "_", " ")
+}
+
+var categoryWords = map[event.Category]string{
+	event.SessionStart: "a session's start", event.TaskAcknowledge: "prompts", event.TaskComplete: "finished tasks",
+	event.TaskError: "errors", event.InputRequired: "requests", event.ResourceLimit: "limits and compaction",
+	event.UserSpam: "rapid prompts", event.SessionEnd: "a session's end", event.TaskProgress: "progress",
+}
+
+// reasonInWords leaves out the settings that a reason names; the row keeps them.
+func reasonInWords(reason string) string {
+	pairs := []string{
+		"the directory is in exclude_dirs", "its directory is excluded",
+		"the event's level is off", "this alert is set to Off",
+		"the event's level has no sound", "this alert is set to have no sound",
+		"the event's level has no banner", "this alert is set to have no banner",
+		"a short task", "a short task, and those are skipped",
+		"stale: ", "",
+	}
+	for category, words := range categoryWords {
+		pairs = append(pairs, "category "+string(category)+" is off", "alerts for "+words+" are off", "for "+string(category), "for "+words)
+	}
+	setting := regexp.MustCompile(` \((\w+_\w+|[\w.]+ is (false|speak-only))\)`) // not at start-up, which the hook pays for
+	return strings.NewReplacer(pairs...).Replace(setting.ReplaceAllString(reason, ""))
+}
