@@ -145,8 +145,7 @@ func BenchmarkIdleRelay(b *testing.B) {
 			laptop.binary, laptop.port = variants(b)[variant], rig.Port(b)
 			laptop.startRelay()
 			pid := laptop.relayPID()
-			b.ReportMetric(megabytes(b, pid, "VmRSS"), "MB-at-start")
-			time.Sleep(8 * time.Second) // past the relay's first tidying, so that all that an alert touches is counted
+			b.ReportMetric(megabytes(b, pid, "RssAnon"), "MB-private-at-start")
 			host := laptop.newHost("devbox")
 			host.send(permission("s", "ls"))
 			host.must("test")
@@ -156,7 +155,7 @@ func BenchmarkIdleRelay(b *testing.B) {
 			time.Sleep(watched)
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(100*float64(processorTime(b, pid)-before)/float64(watched), "%CPU")
-			b.ReportMetric(megabytes(b, pid, "VmRSS"), "MB")
+			b.ReportMetric(megabytes(b, pid, "VmRSS"), "MB-resident")
 			b.ReportMetric(megabytes(b, pid, "RssAnon"), "MB-private")
 			b.ReportMetric(float64(pulse.Streams()), "streams")
 		})

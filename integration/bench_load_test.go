@@ -175,7 +175,7 @@ func BenchmarkAHundredThousandEvents(b *testing.B) {
 		info, err := relay.Client{Paths: laptop.paths()}.Info(b.Context())
 		rig.Check(b, err)
 		descriptors, _ := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-		b.ReportMetric(megabytes(b, pid, "VmRSS"), "MB@"+stage.name)
+		b.ReportMetric(megabytes(b, pid, "RssAnon"), "MB-private@"+stage.name)
 		b.ReportMetric(float64(info.Goroutines), "goroutines@"+stage.name)
 		b.ReportMetric(float64(len(descriptors)), "fds@"+stage.name)
 		b.ReportMetric(diskUsed(laptop.paths().State), "disk-MB@"+stage.name)

@@ -50,6 +50,8 @@ var storedFiles = []struct {
 	{side: "laptop", name: "voices.json"},
 	{side: "laptop", name: "banners.json"},
 	{side: "laptop", name: "history.jsonl", works: []string{"history"}},
+	{side: "laptop", name: "history.1.jsonl", works: []string{"history"}},
+	{side: "laptop", name: "history.2.jsonl", works: []string{"history"}},
 	{side: "laptop", name: "machine/outbox.jsonl"},
 	{side: "laptop", name: "buttons.json"},
 	{side: "host", name: "machine/buttons.json"},

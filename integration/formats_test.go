@@ -54,7 +54,7 @@ func TestFilesOfFormatOneOpenWhole(t *testing.T) {
 	host := newMachine(t, "PEON_RELAY_URL="+laptop.url())
 	host.restore("host")
 	host.send(payload("Stop", "new"))
-	laptop.expectOnce("recorded", "journalled", "spooled", "new")
+	laptop.expectOnce("kept", "rotated", "recorded", "journalled", "spooled", "new")
 	equal(t, "the stored row", laptop.awaitSession("recorded").Title, "app @ devbox | ❗ needs approval")
 
 	rig.Contains(t, host.must("answering", "status"), "Answers are on", "the laptop laptop")

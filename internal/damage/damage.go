@@ -77,6 +77,8 @@ func rebuilt(paths config.Paths) (findings []Finding) {
 	for _, file := range []struct{ path, cost string }{
 		{paths.OnThisMachine("outbox.jsonl"), `events that waited in it may be lost, so look at "peon sessions"`},
 		{paths.Stored("history.jsonl"), "some rows are lost"},
+		{paths.Stored("history.1.jsonl"), "some older rows are lost"},
+		{paths.Stored("history.2.jsonl"), "some older rows are lost"},
 		{paths.Stored("role.json"), `if the relay had flags, run "peon relay --daemon" with them`},
 		{paths.Stored("surroundings.json"), `run "peon relay --daemon" from your desktop, so that the next relay finds it`},
 		{paths.Stored("presence.json"), `if you are away, run "peon away" again`},

@@ -242,7 +242,7 @@ func TestALedgerThatCannotBeUsedStopsNeitherPushesNorBackOff(t *testing.T) {
 			rig.Check(b.T, b.send("a"))
 			failsWith(b.T, b.send("b"), "429")
 			failsWith(b.T, b.send("c"), "held back")
-			if got := rig.ReadFile(b.T, b.ledger); got != content {
+			if got := rig.ReadFile(b.T, b.ledger); got != content && content != "{" { // a newer one is left, and a damaged one rebuilt
 				b.Errorf("the file became %q", got)
 			}
 		})

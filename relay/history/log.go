@@ -45,6 +45,8 @@ type Log struct {
 func Open(paths config.Paths) (*Log, error) {
 	l := &Log{phoneNotes: map[string]int{}, kept: keptFile(paths), rotateAt: RowsPerFile}
 	l.current, l.previous = files(paths)
+	mendOlder(l.previous)
+	mendOlder(l.kept)
 	info, statErr := os.Stat(l.current)
 	emptied := statErr == nil && info.Size() == 0 && (disk.Exists(l.previous) || disk.Exists(paths.Stored("sessions.json")))
 	if emptied {
@@ -63,7 +65,7 @@ func Open(paths config.Paths) (*Log, error) {
 		l.rows, l.alerts = 0, 0
 		err = l.startFile()
 	case damaged > 0:
-		err = l.rebuild()
+		err = rebuild(l.current, record{Memory: &l.memory})
 	}
 	if err != nil && !disk.IsFull(err) {
 		return nil, err
@@ -71,13 +73,25 @@ func Open(paths config.Paths) (*Log, error) {
 	return l, l.reopen()
 }
 
-func (l *Log) rebuild() error {
+// mendOlder does what it can. Readers skip damaged lines anyway, but nobody would be told of them.
+func mendOlder(path string) {
+	damaged, err := journal.Read(path, func(struct{}) {})
+	if info, statErr := os.Stat(path); err == nil && statErr == nil && (damaged > 0 || info.Size() == 0) {
+		_ = rebuild(path)
+	}
+}
+
+// rebuild sets a file aside, and leaves in its place its whole lines and then more.
+func rebuild(path string, more ...record) error {
 	var whole []record
-	if _, err := journal.Read(l.current, func(r record) { whole = append(whole, r) }); err != nil {
+	if _, err := journal.Read(path, func(r record) { whole = append(whole, r) }); err != nil {
 		return err
 	}
-	_ = disk.SetAside(l.current)
-	return journal.Replace(l.current, append(whole, record{Memory: &l.memory}))
+	_ = disk.SetAside(path)
+	if len(whole)+len(more) == 0 {
+		return os.Remove(path)
+	}
+	return journal.Replace(path, append(whole, more...))
 }
 
 func (l *Log) learn(r record) {
