@@ -37,7 +37,8 @@ cross:
 	done
 
 test-agents: prepare
-	go test -tags agents -timeout 30m -run 'TestReal' ./integration
+	@sh tools/agents/prepare.sh
+	go test -tags agents -timeout 60m -run 'TestReal' ./integration
 
 bench: prepare
 	go test -run '^$$' -bench . -benchtime 1x -timeout 60m ./integration

@@ -108,6 +108,7 @@ func (f *Forwarder) take(ctx context.Context, call hook.Call, file spoolFile) {
 		return
 	}
 	parsed.file = file
+	parsed.Report = agents.Consult(parsed.Report, call.Env, call.Time)
 	if parsed.Report.Kind == event.Ended {
 		f.takeLastFailure(ctx, wait.KeyOfReport(parsed.Report))
 		defer f.intake.chats.Forget(parsed.Report.Session)

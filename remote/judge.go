@@ -39,6 +39,8 @@ func (f *Forwarder) observe(ctx context.Context, call hook.Call, parsed parsedCa
 		known = *session
 	}
 	f.mu.Unlock()
+	report.Dir = known.ProjectDir(report)
+	o.Report = report
 	settings, ownRelay := o.pairing.Settings.Rules, o.pairing.Relay == f.identity.Fingerprint
 
 	var err error
@@ -62,7 +64,7 @@ func (f *Forwarder) observe(ctx context.Context, call hook.Call, parsed parsedCa
 		}
 		o.location, o.sources = dialog.Find(ctx, report, place.Ancestry(report, call.Parents), call.Env, known)
 	}
-	o.sure = report.Kind.Waits() && dialog.Tells(rules.Session{ID: report.Session, Sources: o.sources})
+	o.sure = report.Kind.Waits() && dialog.Tells(rules.Session{ID: report.Session, Agent: report.Agent, Sources: o.sources})
 	o.terminal = o.location.Terminal
 	o.terminal.Hidden = o.location.Tmux != ""
 	if settings.NoSoundWhenFocused || settings.QuietDoneWhenFocused || ownRelay && settings.NoBannerWhenFocused {

@@ -146,7 +146,7 @@ func (f *Forwarder) takeLastFailure(ctx context.Context, key string) {
 	known := f.box.Sessions[key]
 	f.mu.Unlock()
 	if known != nil && known.Turn != nil && known.Sources.Rollout != "" {
-		state := new(dialog.Reader).Read(ctx, rules.Session{Sources: ledger.Sources{Rollout: known.Sources.Rollout}}, f.Now())
+		state := new(dialog.Reader).Read(ctx, rules.Session{Agent: known.Agent, Sources: ledger.Sources{Rollout: known.Sources.Rollout}}, f.Now())
 		state.Activity = ledger.Elsewhere
 		f.takeState(ctx, key, state)
 	}

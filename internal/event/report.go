@@ -20,7 +20,13 @@ type Report struct {
 	TerminalBanner bool `json:"terminal_banner,omitempty"`
 
 	// Borrowed says that the agent ran a hook registered for another, so its own hook may report the same thing.
-	Borrowed bool `json:"borrowed,omitempty"`
+	Borrowed bool   `json:"borrowed,omitempty"`
+	Lender   string `json:"lender,omitempty"` // that other agent
+
+	// AtOnce says that the agent goes idle straight after every turn, however it ended, so that this is no reminder.
+	AtOnce bool `json:"at_once,omitempty"`
+	// Sole says that the agent shows one dialog at a time, so that the one before this is over.
+	Sole bool `json:"sole,omitempty"`
 
 	Source     string `json:"source,omitempty"`     // why a session started: startup, resume, clear or compact
 	Mode       string `json:"mode,omitempty"`       // the agent's permission mode

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/tidwall/gjson"
 )
 
 // ModelReply is the text with which the scripted model ends every turn.
@@ -44,7 +46,7 @@ func (m *Model) Heard(text string) bool {
 
 type fields = map[string]any
 
-// ServeHTTP answers one request of any of the three APIs.
+// ServeHTTP answers one request of any of the APIs.
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	data, _ := io.ReadAll(r.Body)
 	body := string(data)
@@ -58,6 +60,8 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer, api = asAnthropic, anthropic
 	case strings.HasSuffix(r.URL.Path, "/responses"):
 		answer, api = asOpenAI, openAI
+	case strings.HasSuffix(r.URL.Path, "/chat/completions"):
+		answer, api = asChat, chat
 	case strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
 		answer, api = asGoogle, google
 	default:
@@ -67,8 +71,14 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	calls, status := m.follow(api, body)
 	if status != 0 {
 		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Retry-After", "1") // or an agent backs off for minutes
 		w.WriteHeader(status)
 		fmt.Fprintf(w, `{"type":"error","error":{"type":"api_error","message":%q}}`, http.StatusText(status))
+		return
+	}
+	if api == chat && !gjson.Get(body, "stream").Bool() {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, encode(chatCompletion(body, calls, "message")))
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
@@ -77,6 +87,9 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprintf(w, "event: %s\n", name)
 		}
 		fmt.Fprintf(w, "data: %s\n\n", encode(event))
+	}
+	if api == chat {
+		fmt.Fprint(w, "data: [DONE]\n\n")
 	}
 }
 
@@ -117,6 +130,26 @@ func asOpenAI(request string, calls []toolCall) []fields {
 		{"type": "response.created", "response": fields{"id": "r1"}},
 		{"type": "response.output_item.done", "item": item},
 		{"type": "response.completed", "response": fields{"id": "r1"}},
+	}
+}
+
+func asChat(request string, calls []toolCall) []fields {
+	return []fields{chatCompletion(request, calls, "delta")}
+}
+
+// chatCompletion puts the whole answer under key, which is all that tells a stream's chunk from a plain reply.
+func chatCompletion(request string, calls []toolCall, key string) fields {
+	message, stop := fields{"role": "assistant", "content": ModelReply}, "stop"
+	var uses []fields
+	for i, call := range calls {
+		function := fields{"name": call.name, "arguments": encode(call.input)}
+		uses = append(uses, fields{"index": i, "id": fmt.Sprint("c", len(request), "_", i), "type": "function", "function": function})
+		message, stop = fields{"role": "assistant", "tool_calls": uses}, "tool_calls"
+	}
+	return fields{
+		"id": fmt.Sprint("m", len(request)), "object": "chat.completion", "created": 1, "model": "mock-model",
+		"choices": []fields{{"index": 0, key: message, "finish_reason": stop}},
+		"usage":   fields{"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
 	}
 }
 

@@ -19,10 +19,15 @@ type Agent struct {
 // pinned finds a program that "npm ci --prefix tools" installed.
 func pinned(t testing.TB, pattern string) string {
 	t.Helper()
+	return pinnedIn(t, "tools", pattern)
+}
+
+func pinnedIn(t testing.TB, project, pattern string) string {
+	t.Helper()
 	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
-	found, _ := filepath.Glob(Repo("tools", "node_modules", strings.Replace(pattern, "PLATFORM", platform, 1)))
+	found, _ := filepath.Glob(Repo(project, "node_modules", strings.Replace(pattern, "PLATFORM", platform, 1)))
 	if len(found) == 0 {
-		Missing(t, pattern+" (npm ci --prefix tools --ignore-scripts)")
+		Missing(t, pattern+" (npm ci --prefix "+project+" --ignore-scripts)")
 	}
 	return found[0]
 }
@@ -84,7 +89,7 @@ stream_max_retries = 0
 		write(".pi/agent/models.json", `{"providers":{"mock":{"baseUrl":%q,"api":"anthropic-messages","apiKey":"dummy","models":[{"id":"m"}]}}}`, m.URL)
 		write(".pi/agent/settings.json", `{"retry":{"baseDelayMs":10,"provider":{"maxRetries":0}}}`)
 	default:
-		t.Fatalf("no rig for %s", id)
+		m.setUpExtra(t, id, &a, write)
 	}
 	return a
 }

@@ -14,6 +14,7 @@ import (
 const (
 	anthropic = `"type":"tool_result"`
 	openAI    = `"type":"function_call_output"`
+	chat      = `"role":"tool"`
 	google    = `"functionResponse"`
 )
 
@@ -26,6 +27,8 @@ const (
 //	plan             propose a plan
 //	background CMD   have a subagent run it, while the turn ends
 //	foreground CMD   likewise, while the turn waits
+//	teammate CMD     likewise, a named member of a team
+//	fork CMD         likewise, a copy of the conversation
 //	fail STATUS      refuse with that HTTP status
 //	reply            only reply
 func Do(verb string, args ...string) string {
@@ -35,8 +38,13 @@ func Do(verb string, args ...string) string {
 var script = regexp.MustCompile(`DO (\w+) ((?:[^#"\\]|\\.)*)#`)
 
 type toolCall struct {
+	// name may end in "+OTHER", a tool that only this agent has, where two agents give one name to different inputs.
 	name  string
 	input fields
+}
+
+func (c toolCall) isAmong(tools string) bool {
+	return !slices.ContainsFunc(strings.Split(c.name, "+"), func(name string) bool { return !strings.Contains(tools, `"name":"`+name+`"`) })
 }
 
 // follow returns the tools to use next, or the error to give, or neither for the reply.
@@ -64,8 +72,9 @@ func (m *Model) follow(api, request string) (calls []toolCall, status int) {
 		if verb == "plan" && body.Get("tools.0").Exists() { // Claude Code lists that tool only once it has been searched for
 			return spellings[:1], 0
 		}
-		if i := slices.IndexFunc(spellings, func(c toolCall) bool { return strings.Contains(body.Get("tools").Raw, `"name":"`+c.name+`"`) }); i >= 0 {
-			calls = append(calls, spellings[i])
+		if i := slices.IndexFunc(spellings, func(c toolCall) bool { return c.isAmong(body.Get("tools").Raw) }); i >= 0 {
+			name, _, _ := strings.Cut(spellings[i].name, "+")
+			calls = append(calls, toolCall{name, spellings[i].input})
 		}
 	}
 	return calls, 0
@@ -99,7 +108,11 @@ func toolsFor(verb, arg string, escalate bool) []toolCall {
 		if escalate {
 			codex["justification"], codex["sandbox_permissions"] = "Run it", "require_escalated"
 		}
-		return []toolCall{{"Bash", described}, {"bash", described}, {"exec_command", codex}, {"run_shell_command", fields{"command": arg}}}
+		return []toolCall{
+			{"Bash", described}, {"bash", described}, {"exec_command", codex}, {"run_shell_command", fields{"command": arg}},
+			{"Execute", fields{"command": arg, "summary": "Run it", "riskLevel": "medium", "riskLevelReason": "It writes"}},
+			{"run_commands", fields{"commands": []string{arg}}},
+		}
 	case "read":
 		return []toolCall{{"Read", fields{"file_path": arg}}}
 	case "write":
@@ -109,14 +122,42 @@ func toolsFor(verb, arg string, escalate bool) []toolCall {
 		}
 	case "ask", "askmany":
 		return []toolCall{
+			{"AskUserQuestion+CreateGoal", fields{"questions": questions("multi_select")}},
 			{"AskUserQuestion", fields{"questions": questions("multiSelect")}}, {"question", fields{"questions": questions("multiple")}},
-			{"request_user_input", fields{"questions": questions("")}},
+			{"request_user_input", fields{"questions": questions("")}}, {"ask_user_question", fields{"questions": questions("multiSelect")}},
+			{"ask_question", fields{"question": "Which database?", "options": []string{"Postgres", "SQLite"}}},
+			{"AskUser", fields{"questionnaire": "1. [question] Which database?\n[topic] DB\n[option] Postgres\n[option] SQLite\n"}},
+			{"ask_user+read_bash", fields{"message": "Which database?", "requestedSchema": fields{
+				"properties": fields{"db": fields{"type": "string", "enum": []string{"Postgres", "SQLite"}}},
+			}}},
+			{"ask_user", fields{"questions": questions("multiSelect")}},
 		}
 	case "plan":
 		return []toolCall{{"ExitPlanMode", fields{"plan": "1. Do it\n2. Test it\n"}}}
+	case "teammate":
+		return []toolCall{{"Agent", fields{"description": "Help", "prompt": Do("run", arg), "name": "helper", "subagent_type": "general-purpose"}}}
+	case "fork":
+		return []toolCall{{"Agent", fields{"description": "Help", "prompt": Do("run", arg), "subagent_type": "fork"}}}
 	case "background", "foreground":
-		input := fields{"description": "Help", "prompt": Do("run", arg), "subagent_type": "general-purpose", "run_in_background": verb == "background"}
-		return []toolCall{{"Agent", input}}
+		return subagents(Do("run", arg), verb == "background")
 	}
 	return nil
+}
+
+func subagents(prompt string, background bool) []toolCall {
+	with := func(more fields) fields {
+		more["description"], more["prompt"] = "Help", prompt
+		return more
+	}
+	general, mode := with(fields{"subagent_type": "general-purpose", "run_in_background": background}), "sync"
+	if background {
+		mode = "background"
+	}
+	return []toolCall{
+		{"Agent+CreateGoal", with(fields{"run_in_background": background})}, {"Agent", general}, {"agent", general},
+		{"task+read_bash", with(fields{"agent_type": "general-purpose", "name": "helper", "mode": mode})},
+		{"task", with(fields{"subagent_type": "general"})},
+		{"Task", with(fields{"subagent_type": "worker", "await": !background})},
+		{"spawn_agent+run_commands", fields{"systemPrompt": "Help", "task": prompt}},
+	}
 }

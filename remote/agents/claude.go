@@ -59,7 +59,7 @@ func readClaude(p payload, r *event.Report) {
 		callIn(p).finished(r)
 	case "PostToolUseFailure":
 		callIn(p).failed(r, p.text("error", "error.message", "error_message"))
-		r.Command = r.Command || r.Agent == "copilot"
+		r.Command = r.Command || r.Agent == "copilot" && p.has("source") // peon-ping's adapter sends errors of any kind so
 		if p.get("is_interrupt").Bool() {
 			r.Quiet = "interrupted"
 		}
@@ -88,7 +88,8 @@ func readPrompt(prompt string, r *event.Report) {
 
 // isRunningSubagent leaves shells out: a development server never ends, and must not mute its session.
 func isRunningSubagent(task gjson.Result) bool {
-	return oneOf(task.Get("type").Str, "subagent", "workflow") && oneOf(task.Get("status").Str, "running", "pending")
+	isSubagent := oneOf(task.Get("type").Str, "subagent", "workflow") || !task.Get("type").Exists() && task.Get("agent_type").Exists()
+	return isSubagent && oneOf(task.Get("status").Str, "running", "pending")
 }
 
 func readNotification(p payload, r *event.Report) {
@@ -113,17 +114,6 @@ func readWithoutRequests(p payload, r *event.Report) {
 	readClaude(p, r)
 	if r.Kind == event.Reminder {
 		r.Kind = event.Permission
-	}
-}
-
-// readQwen tells typed prompts from tool results, which Qwen Code submits as prompts too.
-func readQwen(p payload, r *event.Report) {
-	readClaude(p, r)
-	if r.Kind == event.Prompted {
-		r.Prompt = p.text("submitted_prompt")
-		if r.Prompt == "" {
-			r.Kind, r.Quiet = event.Busy, "not a typed prompt"
-		}
 	}
 }
 

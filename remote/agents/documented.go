@@ -2,24 +2,12 @@ package agents
 
 import (
 	"cmp"
+	"strings"
 
 	"peon/internal/event"
 )
 
 // The readers in this file follow each agent's documentation. No payload of theirs has been recorded.
-
-func readCopilot(p payload, r *event.Report) {
-	readWithoutRequests(p, r)
-	switch r.Name {
-	case "PermissionRequest":
-		ignore(r, "Copilot raises this for tools that it approves itself")
-	case "ErrorOccurred":
-		died(r, p.text("error.message", "error"), p.text("error.name"))
-		if p.get("recoverable").Bool() { // the turn goes on
-			r.Kind, r.Command = event.ToolFailed, true
-		}
-	}
-}
 
 func readCursor(p payload, r *event.Report) {
 	readClaude(p, r)
@@ -64,16 +52,51 @@ func readAntigravity(p payload, r *event.Report) {
 	case r.Name != "Stop":
 	case failure != "":
 		died(r, failure, "")
-	default:
-		r.Background = p.has("fullyIdle") && !p.get("fullyIdle").Bool()
+	case p.text("terminationReason") == "USER_CANCELED":
+		r.Kind = event.Interrupted
+	case p.has("fullyIdle") && !p.get("fullyIdle").Bool():
+		// It does not say whether they are subagents, or a development server that will never end.
+		r.Detail = "Background tasks are still running."
+	}
+}
+
+// readGrok reads Grok Build, which spells Claude Code's events in snake case and its fields in camel case.
+func readGrok(p payload, r *event.Report) {
+	name := ""
+	for word := range strings.SplitSeq(r.Name, "_") {
+		name += claudeName(word)
+	}
+	r.Name = name
+	readWithoutRequests(p, r)
+	r.Dir, r.Sole = cmp.Or(p.text("workspaceRoot"), r.Dir), r.Kind.Waits()
+	switch reason := p.text("reason"); {
+	case p.text("subagentType") != "" && !r.Kind.Waits() && !oneOf(r.Name, "PostToolUse", "PostToolUseFailure"):
+		ignore(r, "a subagent's turn")
+	case r.Name == "Stop" && !oneOf(reason, "", "end_turn"):
+		ignore(r, "the session is closing")
+	case r.Name == "Stop":
+		finishedWith(p.text("lastAssistantMessage", "last_assistant_message"), r)
+		r.Background = last(p.get("backgroundTasks"), isRunningSubagent).Exists()
+	case r.Name == "StopCancelled" && oneOf(reason, "max_turns", "no_progress"):
+		died(r, strings.ReplaceAll(reason, "_", " "), "")
+	case r.Name == "StopCancelled":
+		r.Kind = event.Interrupted
+	case r.Name == "StopFailure":
+		died(r, cmp.Or(p.text("errorDetails"), r.Detail), p.text("error"))
 	}
 }
 
 func readAmp(p payload, r *event.Report) {
 	r.Session = cmp.Or(p.text("thread.id"), r.Session)
+	r.Parent = p.text("parent_id")
 	switch r.Name {
 	case "session.start":
 		r.Kind = event.Started
+	case "thread.state": // sent as a thread begins and stops awaiting approval
+		r.Kind, r.Call = event.Replied, "approval"
+		if p.text("state") == "awaiting-approval" {
+			r.Kind = event.Permission
+		}
 	case "agent.start":
 		r.Kind = event.Prompted
 	case "agent.end":

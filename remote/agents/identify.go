@@ -1,23 +1,36 @@
 package agents
 
 import (
+	"cmp"
 	"strings"
 
 	"peon/internal/event"
 )
 
-// identify names the agent in r and returns the reader for its payload.
-// Claude's name is not taken on trust, because other agents run the hooks in Claude's settings too.
+// identify names the agent in r, places it in its project, and returns the reader for its payload.
+// Neither Claude's name nor Cursor's is taken on trust, because other agents run the hooks in their settings too.
 func identify(stated string, p payload, env map[string]string, r *event.Report) reader {
-	if stated != "" && stated != "claude" {
+	switch labelled := labelledAs(p, r); {
+	case oneOf(stated, "", "claude", "cursor") && p.has("hookEventName") && (env["GROK_HOOK_EVENT"] != "" || p.has("workspaceRoot")):
+		r.Agent = "grok"
+	case stated != "" && stated != "claude":
 		r.Agent = stated
-		return readerOf(stated)
-	}
-	if r.Agent = labelledAs(p, r); r.Agent != "" {
+	case labelled != "":
+		r.Agent = labelled
 		return readClaude
+	default:
+		r.Agent = recognise(p, env, r.Name)
 	}
-	r.Agent = recognise(p, env, r.Name)
-	r.Borrowed = stated == "claude" && r.Agent != "claude"
+	if r.Borrowed = stated != "" && r.Agent != stated; r.Borrowed {
+		r.Lender = stated
+	}
+	// A payload's cwd follows the agent's shell.
+	switch r.Agent {
+	case "claude", "droid":
+		r.Dir = cmp.Or(env["CLAUDE_PROJECT_DIR"], r.Dir)
+	case "devin":
+		r.Dir = cmp.Or(env["DEVIN_PROJECT_DIR"], r.Dir)
+	}
 	return readerOf(r.Agent)
 }
 
@@ -27,6 +40,8 @@ func readerOf(id string) reader {
 		return readAmp
 	case "antigravity":
 		return readAntigravity
+	case "cline":
+		return readCline
 	case "codex":
 		return readCodex
 	case "copilot":
@@ -35,12 +50,18 @@ func readerOf(id string) reader {
 		return readCursor
 	case "deepagents":
 		return readDeepAgents
+	case "droid":
+		return readDroid
 	case "eca":
 		return readECA
 	case "gemini":
 		return readGemini
+	case "grok":
+		return readGrok
 	case "iflow", "trae":
 		return readWithoutRequests
+	case "kimi":
+		return readKimi
 	case "openclaw":
 		return readOpenClaw
 	case "opencode", "kilo":
@@ -94,6 +115,12 @@ func recognise(p payload, env map[string]string, name string) string {
 		return strings.Contains(path, "/"+folder+"/")
 	}
 	switch {
+	case p.has("clineVersion"):
+		return "cline"
+	case strings.HasPrefix(p.text("client_type"), "kimi"):
+		return "kimi"
+	case inFolder(".factory"):
+		return "droid"
 	case p.has("cursor_version") || p.has("workspace_roots") || p.has("workspaceRoots"):
 		return "cursor"
 	case inFolder(".claude"):
@@ -114,6 +141,8 @@ func recognise(p payload, env map[string]string, name string) string {
 		return "qwen"
 	case inFolder(".gemini") || oneOf(name, "BeforeAgent", "AfterAgent", "BeforeTool", "AfterTool", "PreCompress"):
 		return "gemini"
+	case env["DEVIN_PROJECT_DIR"] != "":
+		return "devin"
 	case env["CLAUDECODE"] != "":
 		return "claude"
 	case env["CURSOR_VERSION"] != "":

@@ -55,7 +55,7 @@ func Parse(in Input) (event.Report, error) {
 	}
 	identify(stated, p, in.Env, &r)(p, &r)
 	r.Dir = cmp.Or(r.Dir, in.Dir)
-	if r.Kind == event.Finished {
+	if r.Kind == event.Finished && r.Reply == "" {
 		r.Reply = ending(p.text("last_assistant_message", "last-assistant-message", "prompt_response", "assistant_response"))
 	}
 	applyEnvironment(in.Env, &r)

@@ -192,7 +192,19 @@ func TestMeanings(t *testing.T) {
 		{"copilot permissionRequest", `{"toolName":"bash"}`, "other"},
 		{"copilot notification", `{"sessionId":"s","notification_type":"permission_prompt"}`, "permission"},
 		{"copilot ErrorOccurred", `{"error":{"message":"boom"},"recoverable":false}`, "failed boom"},
-		{"copilot ErrorOccurred", `{"error":{"message":"boom"},"recoverable":true}`, "tool_failed boom"},
+		{"copilot ErrorOccurred", `{"error":{"message":"boom"},"recoverable":true}`, "other"},
+		{"copilot PostToolUse", `{"tool_name":"Bash","tool_result":{"text_result_for_llm":"with exit code 1>\n<shellId: 0 completed with exit code 0>"}}`, "tool_finished"},
+		{"copilot UserPromptSubmit", `{"prompt":"<system_notification>"}`, "busy quiet"},
+		{"grok", `{"hookEventName":"stop","reason":"end_turn","lastAssistantMessage":"Done."}`, "finished Done."},
+		{"grok", `{"hookEventName":"stop","reason":"channel_closed"}`, "other"},
+		{"grok", `{"hookEventName":"stop","subagentType":"explore"}`, "other"},
+		{"grok", `{"hookEventName":"stop_cancelled","reason":"user_interrupt"}`, "interrupted"},
+		{"grok", `{"hookEventName":"stop_cancelled","reason":"max_turns"}`, "failed max turns"},
+		{"grok", `{"hookEventName":"stop_failure","error":"rate_limit"}`, "limited rate_limit"},
+		{"grok", `{"hookEventName":"notification","notificationType":"permission_prompt"}`, "permission"},
+		{"devin PermissionRequest", `{"tool_name":"exec","tool_input":{"command":"make"}}`, "permission make"},
+		{"amp thread.state", `{"state":"awaiting-approval"}`, "permission"},
+		{"amp thread.state", `{"state":"running"}`, "replied"},
 		{"cursor stop", `{"status":"completed"}`, "finished"},
 		{"cursor stop", `{"status":"aborted"}`, "interrupted"},
 		{"cursor stop", `{"status":"error"}`, "failed"},
@@ -200,7 +212,9 @@ func TestMeanings(t *testing.T) {
 		{"windsurf", `{"agent_action_name":"post_cascade_response","tool_info":{"response":"Done."}}`, "finished Done."},
 		{"kiro agentSpawn", `{}`, "started"},
 		{"kiro-ide stop", `{"assistant_response":"Done."}`, "finished Done."},
-		{"qwen UserPromptSubmit", `{"prompt":"result"}`, "busy quiet"},
+		{"qwen UserPromptSubmit", `{"prompt":"result","prompt_id":"1"}`, "busy quiet"},
+		{"qwen UserPromptSubmit", `{"prompt":""}`, "busy quiet"},
+		{"qwen UserPromptSubmit", `{"prompt":"hi"}`, "prompted"},
 		{"qwen UserPromptSubmit", `{"prompt":"hi","submitted_prompt":"hi"}`, "prompted"},
 		{"iflow Notification", `{"message":"Permission needed"}`, "permission Permission needed"},
 		{"kimi Notification", `{"notification_type":"task.completed"}`, "other"},
@@ -208,7 +222,8 @@ func TestMeanings(t *testing.T) {
 		{"trae Notification", `{"notification_type":"ask_user_question"}`, "question"},
 		{"deepagents", `{"event":"task.complete","thread_id":"t"}`, "finished"},
 		{"antigravity Stop", `{"error":"","fullyIdle":true}`, "finished"},
-		{"antigravity Stop", `{"fullyIdle":false}`, "finished background"},
+		{"antigravity Stop", `{"fullyIdle":false}`, "finished Background tasks are still running."},
+		{"antigravity Stop", `{"fullyIdle":true,"terminationReason":"USER_CANCELED"}`, "interrupted"},
 		{"antigravity Stop", `{"error":"boom","fullyIdle":true}`, "failed boom"},
 		{"amp agent.end", `{"status":"cancelled"}`, "interrupted"},
 		{"rovodev on_tool_permission", `{"attributes":{"tool_input":{"tool_name":"bash"}}}`, "permission"},
@@ -219,6 +234,12 @@ func TestMeanings(t *testing.T) {
 		if got := gist(parse(t, c.args, c.payload)); got != c.want {
 			t.Errorf("%s %s: got %q, want %q", c.args, c.payload, got, c.want)
 		}
+	}
+}
+
+func TestCopilotsOtherToolsFailInSilence(t *testing.T) {
+	if parse(t, "copilot PostToolUseFailure", `{"tool_name":"Read","error":"Path does not exist"}`).Command {
+		t.Error("a file that is not there sounds like a failed command")
 	}
 }
 
@@ -235,6 +256,10 @@ func TestWhoIsSpeaking(t *testing.T) {
 		{`"session_id":"other-1"`, "", "claude", false},
 		{`"workspace_roots":["/a"]`, "CLAUDECODE=1", "cursor", true},
 		{`"cwd":"/a"`, "TRAE_PROJECT_DIR=/a", "trae", true},
+		{`"hookEventName":"stop","timestamp":"2026-01-01"`, "GROK_HOOK_EVENT=stop", "grok", true},
+		{`"transcript_path":"/h/.claude/t.jsonl"`, "GROK_HOOK_EVENT=stop", "claude", false},
+		{`"session_id":"a"`, "DEVIN_PROJECT_DIR=/a", "devin", true},
+		{`"transcript_path":"/h/.claude/t.jsonl"`, "DEVIN_PROJECT_DIR=/a", "claude", false},
 		{`"timestamp":"2026-01-01"`, "", "copilot", true},
 		{`"timestamp":"2026-01-01"`, "CLAUDECODE=1", "claude", false},
 		{`"transcript_path":"/h/.claude/t.jsonl"`, "CURSOR_VERSION=2", "claude", false},

@@ -79,7 +79,7 @@ func finishedWith(reply string, r *event.Report) {
 	r.Kind, r.Detail = event.Finished, closingSentence(reply)
 	if reply != "" {
 		r.Summary = opening(reply)
-		r.Excerpt = r.Summary
+		r.Excerpt, r.Reply = r.Summary, ending(reply)
 	}
 }
 

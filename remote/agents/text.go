@@ -3,7 +3,6 @@ package agents
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"peon/internal/event"
 )
@@ -21,51 +20,6 @@ func SafeLine(text string, limit int) string {
 }
 
 func opening(text string) string { return event.Cut(SafeLine(text, event.MaxText), maxOpening) }
-
-// closingSentence returns the last sentence of a Markdown reply that is prose, not code or a table.
-func closingSentence(reply string) string {
-	line := lastProseLine(reply)
-	if len(line) > window {
-		if _, whole, found := strings.Cut(line[len(line)-window:], " "); found {
-			line = whole
-		}
-	}
-	line = strings.NewReplacer("**", "", "`", "").Replace(event.Line(line, window))
-	for _, marker := range []string{"- ", "* ", "> "} {
-		line = strings.TrimPrefix(line, marker)
-	}
-	if heading := strings.TrimLeft(line, "#"); strings.HasPrefix(heading, " ") {
-		line = heading[1:]
-	}
-	letters := []rune(Mask(line))
-	for i := len(letters) - 3; i > 0; i-- {
-		if endsSentence(letters, i) && slices.ContainsFunc(letters[i+1:], unicode.IsLetter) {
-			return strings.TrimSpace(string(letters[i+1:]))
-		}
-	}
-	return string(letters)
-}
-
-func lastProseLine(reply string) string {
-	prose, inCode := "", false
-	for line := range strings.Lines(reply) {
-		switch line = strings.TrimSpace(line); {
-		case strings.HasPrefix(line, "```"):
-			inCode = !inCode
-		case !inCode && !strings.HasPrefix(line, "|") && strings.Trim(line, "-*_= ") != "":
-			prose = line
-		}
-	}
-	return prose
-}
-
-func endsSentence(letters []rune, i int) bool {
-	if strings.ContainsRune("。！？", letters[i]) {
-		return true
-	}
-	abbreviation := i >= 2 && letters[i-2] == '.' // as in "e.g."
-	return strings.ContainsRune(".!?", letters[i]) && letters[i+1] == ' ' && !unicode.IsLower(letters[i+2]) && !abbreviation
-}
 
 // died reports a turn that an error ended. cause is whatever else the agent said about the error's kind.
 func died(r *event.Report, message, cause string) {

@@ -60,6 +60,20 @@ func TestClosingSentence(t *testing.T) {
 		"Run this:\n```sh\nmake\n```\n---":       "Run this:",
 		"Totals:\n| a | b |\n|---|---|":          "Totals:",
 		"#12 is fixed":                           "#12 is fixed",
+
+		"Should I drop the users table or migrate it? Either is fine by me.":                "Should I drop the users table or migrate it?",
+		"I fixed the parser, and all 42 tests pass. Let me know if you want anything else.": "I fixed the parser, and all 42 tests pass.",
+		"It builds.\n\nHope this helps! Is there anything else you need?":                   "It builds.",
+		"It builds. If you want more tests, just let me know. Happy coding!":                "It builds.",
+		"Let me know if you need more.":                                                     "Let me know if you need more.",
+		"There are two ways. Let me know which you prefer.":                                 "Let me know which you prefer.",
+		"Which do you want?\n\n1. Drop it. It is empty.\n2. Migrate it\n3. Keep it\n- Wait": "Which do you want?",
+		"Shall I push? Feel free to review first.":                                          "Shall I push?",
+		"Why did it fail? The cache was stale. I cleared it.":                               "I cleared it.",
+		"## Is it safe?\nYes, it only reads.":                                               "Yes, it only reads.",
+		"Can it work? It can. I wrote it. I tested it. I pushed it.":                        "I pushed it.",
+		"See a.test/?q=1 for more. The build is green.":                                     "The build is green.",
+		"要删除吗？都可以。":                                                                         "要删除吗？",
 	} {
 		if got := closingSentence(reply); got != want {
 			t.Errorf("%q: got %q, want %q", reply, got, want)

@@ -20,7 +20,11 @@ type call struct {
 }
 
 func callIn(p payload) call {
-	return call{p.text("tool_name", "toolName"), p.object("tool_input", "toolArgs", "input")}
+	return call{p.text("tool_name", "toolName"), p.object("tool_input", "toolInput", "toolArgs", "input")}
+}
+
+func commandCall(tool, command string) call {
+	return call{tool, payload{"command": gjson.Result{Type: gjson.String, Str: command}}}
 }
 
 func (c call) is(names ...string) bool {
@@ -28,16 +32,17 @@ func (c call) is(names ...string) bool {
 }
 
 func (c call) runsCommand() bool {
-	return c.is("bash", "shell", "powershell", "run_shell_command", "exec_command", "execute_bash", "shell_command", "runcommand", "execute")
+	return c.is("bash", "shell", "powershell", "run_shell_command", "exec_command", "execute_bash", "shell_command", "runcommand", "execute",
+		"exec", "run_commands", "run_terminal_command")
 }
 
 func (c call) edits() bool {
 	return c.is("edit", "write", "multiedit", "notebookedit", "apply_patch", "write_file", "edit_file", "replace", "create",
-		"writefile", "strreplacefile", "fs_write")
+		"writefile", "strreplacefile", "fs_write", "editor")
 }
 
 func (c call) asks() bool {
-	return c.is("askuserquestion", "request_user_input", "ask_user", "ask_user_question", "ask")
+	return c.is("askuserquestion", "request_user_input", "ask_user", "ask_user_question", "ask", "askuser", "ask_question")
 }
 
 func (c call) file() string {
@@ -70,22 +75,39 @@ func (c call) waits(r *event.Report) {
 	r.Plan = c.is("exitplanmode", "exit_plan_mode")
 	r.Detail = cmp.Or(c.subject(), c.input.text("query", "plan", "description"))
 	if c.asks() {
-		r.Kind, r.Detail = event.Question, c.input.text("questions.0.question", "question")
+		r.Kind, r.Detail = event.Question, c.input.text("questions.0.question", "question", "message")
 		r.Options = optionsIn(c.input)
+		if text := c.input.text("questionnaire"); text != "" {
+			question, options := questionnaire(text)
+			r.Detail, r.Options = question, optionLines(options)
+		}
 	}
 }
 
 // optionsIn returns the choices of a question, unless it has several parts.
 func optionsIn(input payload) string {
-	if input.has("questions.1") {
+	fields := input.get("requestedSchema.properties|@values")
+	if input.has("questions.1") || fields.Get("1").Exists() {
 		return ""
 	}
 	var labels []string
-	input.get("questions.0.options.#.label").ForEach(func(_, label gjson.Result) bool {
-		labels = append(labels, SafeLine(label.Str, event.MaxName))
-		return len(labels) < maxOptions
-	})
-	return strings.Join(labels, "\n")
+	for _, list := range []gjson.Result{input.get("questions.0.options.#.label"), input.get("options"), fields.Get("0.enum")} {
+		list.ForEach(func(_, label gjson.Result) bool {
+			if label.Str != "" {
+				labels = append(labels, label.Str)
+			}
+			return len(labels) < maxOptions
+		})
+	}
+	return optionLines(labels)
+}
+
+func optionLines(labels []string) string {
+	var lines []string
+	for _, label := range labels[:min(len(labels), maxOptions)] {
+		lines = append(lines, SafeLine(label, event.MaxName))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (c call) finished(r *event.Report) {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"time"
 
+	"peon/internal/disk"
 	"peon/internal/event"
 	"peon/internal/process"
 	"peon/remote/internal/ledger"
@@ -40,7 +41,11 @@ func Find(ctx context.Context, report event.Report, chain []process.Info, env ma
 		sources.Title = sources.Daemon == "" && location.PID != 0 && place.InTmux(location)
 	case "gemini":
 		sources.Title = location.PID != 0 && place.InTmux(location)
-	case "opencode", "kilo":
+	case "copilot":
+		sources.Rollout = report.Rollout
+	case "qwen":
+		sources.Events = true
+	case "opencode", "kilo", "kimi", "amp":
 		sources.Events = report.Call != "" || known.Sources.Events
 	}
 	return location, sources
@@ -51,11 +56,13 @@ func Tells(s rules.Session) bool {
 	if s.Sources.Status != "" {
 		return readClaudeStatus(s.Sources.Status, s.ID).Activity != ledger.Unknown
 	}
-	return s.Sources.Events || s.Sources.Daemon != "" || s.Sources.Title
+	return s.Agent == "copilot" && disk.Exists(s.Sources.Rollout) || s.Sources.Events || s.Sources.Daemon != "" || s.Sources.Title
 }
 
 // A Reader follows one session's state. It has one owner, who closes it.
 type Reader struct {
+	copilot copilotRecord
+
 	last       ledger.State
 	daemon     *Daemon
 	subscribed bool
@@ -68,6 +75,8 @@ func (r *Reader) Read(ctx context.Context, s rules.Session, now time.Time) ledge
 	defer cancel()
 	var state ledger.State
 	switch {
+	case s.Agent == "copilot":
+		state = r.copilot.read(s.Sources.Rollout)
 	case s.Sources.Status != "":
 		state = readClaudeStatus(s.Sources.Status, s.ID)
 	case s.Sources.Daemon != "":
@@ -80,7 +89,7 @@ func (r *Reader) Read(ctx context.Context, s rules.Session, now time.Time) ledge
 			state.Since = r.last.Read
 		}
 	}
-	if s.Sources.Rollout != "" {
+	if s.Sources.Rollout != "" && s.Agent != "copilot" {
 		state.Failure, state.FailedAt = r.record.failure(s.Sources.Rollout)
 	}
 	state.Read = now

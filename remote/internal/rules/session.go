@@ -89,6 +89,7 @@ type Echo struct {
 	Name     string     `json:"name"`
 	Borrowed bool       `json:"borrowed,omitempty"`
 	At       time.Time  `json:"at"`
+	Hooks    string     `json:"hooks,omitempty"` // whose have reported it so far
 }
 
 // Listed reports whether people should see the session. A subagent's shows only while it waits.

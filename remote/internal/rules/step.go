@@ -3,6 +3,7 @@ package rules
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"peon/internal/config"
@@ -112,16 +113,22 @@ func (s *step) applyFilters(home string) {
 	}
 }
 
-// isEcho spots the second of two hooks that an agent runs for one thing: its own and Claude's, or Codex's Stop and notify.
+// isEcho spots the later hooks that an agent runs for one thing: its own and other agents', or Codex's Stop and notify.
 func (s *step) isEcho() bool {
 	r, last := s.report, s.Session.Echo
-	otherHook := last.Borrowed != r.Borrowed || r.Kind == event.Finished && last.Name != r.Name
-	if last.Kind == r.Kind && otherHook && s.within(last.At, echoWindow) {
-		s.Session.Echo = Echo{}
+	hook := "own:"
+	if r.Borrowed {
+		hook = cmp.Or(r.Lender, "claude") + ":"
+	}
+	if r.Kind == event.Finished {
+		hook += r.Name
+	}
+	if last.Kind == r.Kind && !slices.Contains(strings.Split(last.Hooks, "\n"), hook) && s.within(last.At, echoWindow) {
+		s.Session.Echo.Hooks += "\n" + hook
 		return true
 	}
 	if r.Quiet == "" {
-		s.Session.Echo = Echo{r.Kind, r.Name, r.Borrowed, s.now}
+		s.Session.Echo = Echo{r.Kind, r.Name, r.Borrowed, s.now, hook}
 	}
 	return false
 }
@@ -143,7 +150,9 @@ func (s *step) applyKind() {
 	case event.Permission, event.Question, event.Reminder:
 		s.openWait()
 	case event.Replied:
-		s.endWaits(wait.InTerminal, func(w ledger.Wait) bool { return r.Call == "" || w.Call == "" || w.Call == r.Call })
+		s.endWaits(wait.InTerminal, func(w ledger.Wait) bool {
+			return w.Subagent == r.Subagent && (r.Call == "" || w.Call == "" || w.Call == r.Call)
+		})
 		s.Event.State = event.Working
 	case event.Finished:
 		s.finish()
@@ -166,6 +175,9 @@ func (s *step) applyKind() {
 	case event.Ended:
 		s.announce(event.SessionEnd, "", false)
 		s.endWaits(wait.SessionOver, ledger.Every)
+		if s.Session.Child {
+			s.quiet("a subagent's session")
+		}
 		if s.Session.Name != "" {
 			s.Shared.Cleared = NamedPlace{s.Session.Location.Terminal.TTY, r.Dir, s.Session.Name}
 		}

@@ -111,6 +111,13 @@ func (s *step) idle() {
 	case session.Background:
 		s.quiet("subagents are still running")
 		s.Event.State = event.Working
+	case s.report.AtOnce:
+		s.quiet("the agent goes idle after every turn")
+		s.Event.State = ""
+		if session.AtWork() { // Esc ended it, or an error that is about to be reported
+			s.endWaits(wait.InTerminal, ledger.Every)
+			session.Turn, s.Event.State = nil, event.Ready
+		}
 	case !session.Died.IsZero():
 		s.quiet("the turn had already failed or been interrupted")
 		s.Event.State = ""

@@ -52,8 +52,10 @@ func (s *step) openWait() {
 		opened.ID, opened.Entry, opened.Shown, opened.Seen, opened.Quiet = known.ID, known.Entry, known.Shown, known.Seen, known.Quiet
 		session.Waits = ledger.Ledger{opened}
 	default:
-		s.Event.Opens = true
+		var answered []wait.Ending
+		session.Waits, answered = session.Waits.End(wait.InTerminal, func(ledger.Wait) bool { return r.Sole })
 		session.Waits, s.Ended = session.Waits.Open(opened)
+		s.Event.Opens, s.Ended = true, append(answered, s.Ended...)
 	}
 }
 

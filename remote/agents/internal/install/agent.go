@@ -42,9 +42,10 @@ type file struct {
 type role int
 
 const (
-	primary   role = iota // holds the hooks
-	companion             // is written too
-	inherited             // is touched only if peon-ping is in it
+	primary    role = iota // holds the hooks
+	companion              // is written too
+	inherited              // is touched only if peon-ping is in it
+	overriding             // is written too if it exists, since the agent prefers it
 )
 
 // folders returns the agent's config folders that exist, or else the one that it would make.
@@ -78,7 +79,7 @@ func (a agent) hooks(folder string, extra []string) (hooks []hook) {
 			matcher = ""
 		}
 		// The older Kimi refuses its whole config over an event that it does not know.
-		if name != "PermissionRequest" || filepath.Base(folder) != ".kimi" {
+		if !oneOf(name, "PermissionRequest", "PermissionResult", "Interrupt") || filepath.Base(folder) != ".kimi" {
 			hooks = append(hooks, hook{event: name, matcher: matcher})
 		}
 	}
@@ -105,7 +106,7 @@ func (s Setup) targets(a agent) (targets []target) {
 				f.name = f.projectName
 			}
 			path, _ := filepath.Abs(filepath.Join(folder, f.name))
-			if slices.ContainsFunc(targets, func(t target) bool { return t.path == path }) {
+			if slices.ContainsFunc(targets, func(t target) bool { return t.path == path }) || f.role == overriding && !disk.Exists(path) {
 				continue
 			}
 			t := target{

@@ -52,7 +52,8 @@ func withCommandHooks() []agent {
 				{name: "hooks/peon-ping.json", format: peonPingFile{}, role: inherited},
 				{name: "hooks/hooks.json", format: jsonHooks{}, role: inherited},
 			},
-			events: "SessionStart SessionEnd UserPromptSubmit Stop notification PostToolUse PostToolUseFailure ErrorOccurred PreCompact",
+			events: "SessionStart SessionEnd UserPromptSubmit Stop notification PostToolUse PostToolUseFailure ErrorOccurred PreCompact " +
+				"SubagentStop",
 		},
 		{
 			id: "cursor", homes: []string{".cursor"}, projectFolder: ".cursor", shell: powerShell,
@@ -69,7 +70,7 @@ func withCommandHooks() []agent {
 			files: []file{
 				{name: "hooks/peon.json", format: jsonHooks{required: object{"version": "v1"}, entry: kiroEntry}},
 				{name: "agents/peon.json", role: companion, format: jsonHooks{
-					required: object{"name": "peon", "tools": []string{"*"}}, entry: kiroAgentEntry,
+					required: kiroAgent(), entry: kiroAgentEntry,
 				}},
 				{name: "agents/peon-ping.json", format: jsonHooks{entry: kiroAgentEntry}, role: inherited},
 				{name: "hooks/peon-ping.json", format: peonPingFile{}, role: inherited},
@@ -79,15 +80,31 @@ func withCommandHooks() []agent {
 		},
 		{
 			id: "qwen", homes: []string{".qwen"}, projectFolder: ".qwen", files: settings(10_000), obstacle: geminiObstacle("qwen-code", "QwenCode"),
-			events: claudeLike + " StopFailure Notification", mayAdd: among("PreToolUse PostCompact"),
+			events: claudeLike + " StopFailure Notification PreToolUse PostToolBatch", mayAdd: among("PostCompact"),
 		},
 		{
 			id: "iflow", homes: []string{".iflow"}, projectFolder: ".iflow", files: settings(10),
 			events: "SessionStart SessionEnd UserPromptSubmit Stop Notification PostToolUse", mayAdd: among("PreToolUse SubagentStop"),
 		},
 		{
-			id: "kimi", homes: []string{".kimi-code", ".kimi"}, files: []file{{name: "config.toml", format: kimiHooks{}}},
-			events: claudeLike + " StopFailure", mayAdd: among("PreToolUse PostCompact"),
+			id: "kimi", homes: []string{".kimi-code", ".kimi"}, homeVariable: "KIMI_CODE_HOME", files: []file{{name: "config.toml", format: kimiHooks{}}},
+			events: claudeLike + " StopFailure PreToolUse:AskUserQuestion PermissionResult Interrupt", mayAdd: among("PreToolUse PostCompact"),
+		},
+		{
+			id: "droid", homes: []string{".factory"}, projectFolder: ".factory", obstacle: droidObstacle,
+			files: append(settings(10),
+				file{name: "hooks.json", format: droidHooks{}, role: overriding}, file{name: "hooks/hooks.json", format: droidHooks{}, role: overriding}),
+			events: droidEvents, mayAdd: among("PreToolUse"),
+		},
+		{
+			id: "grok", homes: []string{".grok"}, homeVariable: "GROK_HOME", projectFolder: ".grok",
+			files:  []file{{name: "hooks/peon.json", format: jsonHooks{entry: grouped(10)}}},
+			events: "SessionStart SessionEnd UserPromptSubmit Stop StopFailure StopCancelled Notification PostToolUse PostToolUseFailure PreCompact",
+		},
+		{
+			id: "devin", homes: []string{".config/devin", "AppData/Roaming/devin"}, projectFolder: ".devin",
+			files:  []file{{name: "config.json", projectName: "config.local.json", format: jsonHooks{entry: grouped(10)}}},
+			events: "SessionStart SessionEnd UserPromptSubmit Stop PermissionRequest PostToolUse",
 		},
 		{
 			id: "trae", homes: []string{".trae", ".trae-cn"}, projectFolder: ".trae", shell: powerShell,
@@ -161,6 +178,7 @@ func withPlugins() []agent {
 			files:  plugin("plugins/peon.ts", "plugins/amp.js"),
 			advice: `If your Amp has no plugins, run "peon watch amp" instead.`,
 		},
+		{id: "cline", homes: []string{".cline"}, homeVariable: "CLINE_DIR", projectFolder: ".cline", files: clineHooks(), shell: powerShell},
 		{id: "openclaw", homes: []string{".openclaw"}, files: plugin("skills/peon/SKILL.md", "skills/openclaw.md", "skills/peon-ping/SKILL.md")},
 	}
 }
@@ -216,6 +234,14 @@ func copilotEntry(h hook, r registration) jsonHook {
 func kiroEntry(h hook, r registration) jsonHook {
 	action := object{"type": "command", "command": r.command(h.event)}
 	return jsonHook{value: object{"name": "peon-" + h.event, "trigger": h.event, "action": action}}
+}
+
+// kiroAgent is given what Kiro's default agent has, since one of the user's own starts with nothing.
+func kiroAgent() object {
+	return object{"name": "peon", "tools": []string{"*"}, "includeMcpJson": true, "resources": []string{
+		"file://AGENTS.md", "file://README.md", "file://.kiro/steering/**/*.md", "file://~/.kiro/steering/**/*.md",
+		"skill://.kiro/skills/*/SKILL.md", "skill://~/.kiro/skills/*/SKILL.md",
+	}}
 }
 
 func kiroAgentEntry(h hook, r registration) jsonHook {

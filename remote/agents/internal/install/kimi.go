@@ -23,7 +23,7 @@ func (kimiHooks) examine(text []byte, r registration) (found finding, err error)
 // A kimiHook is one [[hooks]] table.
 type kimiHook struct {
 	span
-	event, command string
+	event, matcher, command string
 }
 
 func (kimiHooks) entries(f tomlFile) (entries []kimiHook) {
@@ -32,7 +32,7 @@ func (kimiHooks) entries(f tomlFile) (entries []kimiHook) {
 			continue
 		}
 		for _, entry := range listAt(f.decode(t.span), "hooks") {
-			entries = append(entries, kimiHook{t.span, textAt(entry, "event"), textAt(entry, "command")})
+			entries = append(entries, kimiHook{t.span, textAt(entry, "event"), textAt(entry, "matcher"), textAt(entry, "command")})
 		}
 	}
 	return entries
@@ -57,6 +57,9 @@ func (k kimiHooks) add(text []byte, r registration) ([]byte, error) {
 		case c.isUsers():
 		case r.wants(entry.event) && !served[entry.event] && entry.command == r.command(entry.event):
 			served[entry.event] = true
+			if h := r.hooks[slices.IndexFunc(r.hooks, func(h hook) bool { return h.event == entry.event })]; h.matcher != entry.matcher {
+				f.replace(entry.span, k.table(h, r)...)
+			}
 		case c.binary != "":
 			k.delete(f, entry)
 		case peonping.InCommand(entry.command):
@@ -65,10 +68,18 @@ func (k kimiHooks) add(text []byte, r registration) ([]byte, error) {
 	}
 	for _, h := range r.hooks {
 		if !served[h.event] {
-			f.append("", "[[hooks]]", "event = "+literal(h.event), "command = "+literal(r.command(h.event)), "timeout = 10")
+			f.append(append([]string{""}, k.table(h, r)...)...)
 		}
 	}
 	return f.bytes(), nil
+}
+
+func (kimiHooks) table(h hook, r registration) []string {
+	lines := []string{"[[hooks]]", "event = " + literal(h.event), "command = " + literal(r.command(h.event)), "timeout = 10"}
+	if h.matcher != "" {
+		lines = append(lines, "matcher = "+literal(h.matcher))
+	}
+	return lines
 }
 
 var errInlineList = errors.New("its hooks are an inline list; write them as [[hooks]] tables and try again")

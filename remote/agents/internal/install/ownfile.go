@@ -36,9 +36,16 @@ func (ownFile) examine(text []byte, _ registration) (finding, error) {
 	return finding{peonPing: bytes.Contains(text, []byte("peon-ping"))}, nil
 }
 
-func (f ownFile) add(text []byte, r registration) ([]byte, error) {
+func (f ownFile) checkOwner(text []byte, r registration) error {
 	if found, _ := f.examine(text, r); len(text) > 0 && found.binary == "" && !found.peonPing {
-		return nil, errors.New("peon did not write it; move it away and try again")
+		return errors.New("peon did not write it; move it away and try again")
+	}
+	return nil
+}
+
+func (f ownFile) add(text []byte, r registration) ([]byte, error) {
+	if err := f.checkOwner(text, r); err != nil {
+		return nil, err
 	}
 	signed := signature + literal(r.binary)
 	if strings.HasSuffix(string(f), ".md") {

@@ -146,7 +146,7 @@ func (c change) ownNotes() (notes []string) {
 // isWholeFile reports whether the file is one tool's alone, and not settings that hooks are added to.
 func (t target) isWholeFile() bool {
 	switch t.format.(type) {
-	case ownFile, ompManifest, peonPingFile:
+	case ownFile, clineHook, ompManifest, peonPingFile:
 		return true
 	}
 	return false

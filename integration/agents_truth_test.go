@@ -1,0 +1,255 @@
+//go:build linux && agents
+
+package integration
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"peon/internal/event"
+	"peon/internal/rig"
+	"peon/relay/history"
+)
+
+// habits say how one agent behaves where agents differ.
+type habits struct {
+	manners
+	flags []string
+	// question is on the screen while it asks one, and choose takes the first option.
+	question, choose string
+	// afterEsc and afterFailure are the alerts that follow a request that Esc dismisses, and a command that fails.
+	afterEsc, afterFailure string
+	// delegation is its dialog before a subagent starts, if it has one, and subagentDialog that of the subagent's command.
+	delegation, subagentDialog string
+	// sure says that a wait ends as it is answered, and not only once its command has.
+	sure bool
+	// mute says that no hook tells of its permission dialogs.
+	mute bool
+	// background says that it has subagents that outlast a turn.
+	background bool
+	// retriesForEver says that a rate limit never ends its turn.
+	retriesForEver bool
+}
+
+// A trial takes a real agent through each kind of turn, and holds it to the exact list of alerts.
+type trial struct {
+	*office
+	habits habits
+	heard  int
+}
+
+const (
+	asked    = "input.required"
+	finished = "task.complete"
+	erred    = "task.error"
+)
+
+func (r *trial) alerts() []history.Row {
+	return slices.DeleteFunc(r.laptop.history(), func(row history.Row) bool {
+		greeting := row.Category == event.SessionStart || row.Category == event.TaskAcknowledge || row.Category == event.UserSpam
+		return greeting || row.Agent == "peon" || !row.Notified && row.Sound == ""
+	})
+}
+
+// expect waits for the next alerts, and returns the last of them. A false one upsets this call or the next.
+func (r *trial) expect(categories string) (last history.Row) {
+	r.t.Helper()
+	want := strings.Fields(categories)
+	rig.Eventually(r.t, "alerts: "+categories, func() bool { return len(r.alerts()) >= r.heard+len(want) })
+	var got []string
+	for _, last = range r.alerts()[r.heard : r.heard+len(want)] {
+		got = append(got, string(last.Category))
+		equal(r.t, "source", last.Agent+" "+last.Project, r.id+" myapp")
+	}
+	if !slices.Equal(got, want) {
+		r.t.Fatalf("got alerts %q, want %q", got, want)
+	}
+	r.heard += len(want)
+	return last
+}
+
+// expectEnd is expect for the end of a turn.
+func (r *trial) expectEnd(categories string) history.Row {
+	r.t.Helper()
+	last := r.expect(categories)
+	r.awaitTurnsEnd()
+	r.host.awaitDelivery()
+	equal(r.t, "further alerts", fmt.Sprint(r.alerts()[r.heard:]), "[]")
+	equal(r.t, "sessions", len(r.laptop.sessions()), 1)
+	return last
+}
+
+// meet waits for a dialog and for its one alert.
+func (r *trial) meet(dialog, words string) {
+	r.t.Helper()
+	r.dialog = dialog
+	r.await(dialog)
+	if !r.habits.mute || dialog == r.habits.question {
+		r.expect(asked)
+		r.awaitWait(words)
+	}
+}
+
+func (r *trial) ask(command string) {
+	r.t.Helper()
+	r.say(r.screen, rig.Do("run", command))
+	r.meet(r.habits.dialog, command)
+}
+
+func (r *trial) release() { rig.WriteFile(r.t, filepath.Join(r.agent.Project, "release"), "") }
+
+func (r *trial) wholeTurn() {
+	r.say(r.screen, rig.Do("reply"))
+	rig.Contains(r.t, r.expectEnd(finished).Body, "The tests pass.")
+}
+
+func (r *trial) permission() {
+	r.ask("sh long.sh")
+	if r.habits.sure {
+		rig.Eventually(r.t, "the wait to be sure", func() bool { return r.waits()[0].Sure })
+	}
+	for _, w := range r.waits() {
+		equal(r.t, "answerable, sure", fmt.Sprint(w.Answerable, w.Sure), fmt.Sprint(false, r.habits.sure))
+	}
+	r.answerInTerminal(r.yes)
+	if answered := time.Now(); r.habits.sure {
+		rig.Eventually(r.t, "the wait to end while its command runs", func() bool { return len(r.waits())+len(r.standingBanners()) == 0 })
+		r.t.Logf("the banner went %v after the dialog", time.Since(answered).Round(time.Millisecond))
+	}
+	r.awaitMade("started")
+	r.release()
+	r.expectEnd(finished)
+}
+
+func (r *trial) question() {
+	r.say(r.screen, rig.Do("ask"))
+	r.meet(r.habits.question, "Which database?")
+	equal(r.t, "the question", fmt.Sprint(r.waits()[0].Kind, r.waits()[0].Options), "question[Postgres SQLite]")
+	r.answerInTerminal(r.habits.choose)
+	r.expectEnd(finished)
+}
+
+func (r *trial) escape() {
+	r.ask("touch esc")
+	r.answerInTerminal("Escape")
+	if r.id == "kilo" {
+		r.dialog = "Reject permission"
+		r.await(r.dialog)
+		r.answerInTerminal("Enter")
+	}
+	r.expectEnd(r.habits.afterEsc)
+	equal(r.t, "whether it ran", r.made("esc"), false)
+}
+
+func (r *trial) failedCommand() {
+	r.ask("touch missing/file")
+	r.answerInTerminal(r.yes)
+	r.expectEnd(r.habits.afterFailure)
+}
+
+func (r *trial) refusals() {
+	r.say(r.screen, rig.Do("fail", "400"))
+	rig.Contains(r.t, r.expectEnd(erred).Body, "Bad Request")
+	if !r.habits.retriesForEver {
+		r.say(r.screen, rig.Do("fail", "429"))
+		r.expectEnd("resource.limit")
+	}
+}
+
+func (r *trial) subagent(verb string) {
+	rig.Check(r.t, os.RemoveAll(filepath.Join(r.agent.Project, "release")))
+	r.say(r.screen, rig.Do(verb, "sh long.sh"))
+	if r.habits.delegation != "" {
+		r.meet(r.habits.delegation, "")
+		r.answerInTerminal(r.yes)
+	}
+	// Qwen Code refuses whatever a subagent in the background would have to ask for.
+	if r.habits.subagentDialog != "" && (r.id != "qwen" || verb == "foreground") {
+		r.meet(r.habits.subagentDialog, "")
+		r.answerInTerminal(r.yes)
+		r.host.awaitDelivery()
+		equal(r.t, "alerts while the subagent works", fmt.Sprint(r.alerts()[r.heard:]), "[]")
+	}
+	r.release()
+	r.expectEnd(finished)
+}
+
+func expectTruth(t *testing.T, id string, h habits) {
+	r := &trial{habits: h, office: newOffice(t, id, func(o *office) { o.manners = h.manners }, h.flags...)}
+	t.Cleanup(func() {
+		for _, row := range r.laptop.history() {
+			if t.Failed() {
+				t.Log(row.Time.Format("04:05.00"), row.Event, row.Category, row.Notified, row.Body, row.Reason)
+			}
+		}
+	})
+	r.wholeTurn()
+	r.permission()
+	r.question()
+	r.escape()
+	r.failedCommand()
+	r.subagent("foreground")
+	if h.background {
+		r.subagent("background")
+	}
+	r.refusals()
+	r.wholeTurn()
+}
+
+func TestRealCopilotTellsTheTruth(t *testing.T) {
+	const dialog = "Do you want to run this command?"
+	expectTruth(t, "copilot", habits{
+		manners:  manners{ready: "Manual Approval", dialog: dialog, yes: "Enter"},
+		question: "Copilot needs information", choose: "Enter", afterFailure: erred + " " + finished,
+		subagentDialog: dialog, sure: true, background: true,
+	})
+}
+
+func TestRealQwenTellsTheTruth(t *testing.T) {
+	expectTruth(t, "qwen", habits{
+		manners:  manners{ready: "Type your message", dialog: "Allow execution", yes: "Enter"},
+		question: "Type something", choose: "Enter", afterFailure: erred + " " + finished,
+		delegation: "Always allow use agent", subagentDialog: "Allow always", sure: true, background: true,
+	})
+}
+
+func TestRealKimiTellsTheTruth(t *testing.T) {
+	const dialog = "Run this command?"
+	expectTruth(t, "kimi", habits{
+		manners:  manners{ready: "context:", dialog: dialog, yes: "Enter"},
+		question: "esc cancel", choose: "Enter", afterEsc: finished, afterFailure: erred + " " + finished,
+		subagentDialog: dialog, sure: true, background: true,
+	})
+}
+
+func TestRealKiloTellsTheTruth(t *testing.T) {
+	const dialog = "Permission required"
+	expectTruth(t, "kilo", habits{
+		manners:  manners{ready: "Ask anything", dialog: dialog, yes: "Enter"},
+		question: "Type your own answer", choose: "Enter", afterFailure: erred + " " + finished,
+		subagentDialog: dialog, sure: true,
+	})
+}
+
+func TestRealDroidTellsTheTruth(t *testing.T) {
+	const dialog = "Yes, allow"
+	expectTruth(t, "droid", habits{
+		manners:  manners{ready: "? for help", dialog: dialog, yes: "Enter"},
+		question: "type your own answer", choose: "Enter", afterFailure: finished,
+		subagentDialog: dialog, background: true,
+	})
+}
+
+func TestRealClineTellsTheTruth(t *testing.T) {
+	const dialog = "Approve tool call?"
+	expectTruth(t, "cline", habits{
+		manners: manners{ready: "Auto-approve all", dialog: dialog, yes: "y"}, flags: []string{"--auto-approve", "false"},
+		question: "Cline is asking", choose: "Enter", afterEsc: finished, afterFailure: erred + " " + finished,
+		delegation: dialog, mute: true,
+	})
+}

@@ -1,0 +1,63 @@
+package agents
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"peon/internal/event"
+)
+
+// readCline reads the Cline CLI. Its hook before a tool is the same whether or not a dialog follows.
+func readCline(p payload, r *event.Report) {
+	r.Session = cmp.Or(p.text("sessionContext.rootSessionId", "taskId"), r.Session)
+	isSubagent := p.text("parent_agent_id") != ""
+	if isSubagent {
+		r.Subagent = p.text("agent_id")
+	}
+	switch r.Name {
+	case "agent_start", "agent_resume":
+		r.Kind = event.Prompted
+		if isSubagent {
+			r.Kind = event.SubagentBegan
+		}
+	case "agent_end":
+		finishedWith(p.text("turn.outputText"), r)
+		if isSubagent {
+			r.Kind, r.Reply = event.SubagentEnded, ""
+		}
+	case "agent_error":
+		died(r, p.text("error.message"), p.text("error.name"))
+	case "agent_abort", "session_shutdown": // Esc shuts the session down, and the next prompt takes it up again
+		r.Kind = event.Interrupted
+	case "tool_call":
+		c := call{p.text("tool_call.name"), p.object("tool_call.input")}
+		if c.started(r); c.asks() {
+			c.waits(r)
+		}
+	case "tool_result":
+		readClineResult(p.object("tool_result"), r)
+	default:
+		readClaude(p, r)
+	}
+	if isSubagent && (r.Kind == event.Failed || r.Kind == event.Limited || r.Kind == event.Interrupted) {
+		ignore(r, "a subagent's turn")
+	}
+}
+
+func readClineResult(result payload, r *event.Report) {
+	c := call{result.text("name"), result.object("input")}
+	failure := last(result.get("output"), func(part gjson.Result) bool { return part.Get("error").Str != "" }).Get("error").Str
+	switch {
+	case result.has("output.error"):
+		c.failed(r, result.text("output.error"))
+		r.Quiet = "the tool did not run"
+	case failure == "":
+		c.finished(r)
+	default:
+		if c.failed(r, failure); strings.Contains(failure, "aborted") {
+			r.Quiet = "interrupted"
+		}
+	}
+}

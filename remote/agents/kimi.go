@@ -1,0 +1,133 @@
+package agents
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"peon/internal/disk"
+	"peon/internal/event"
+)
+
+// readKimi reads Kimi Code. Its subagents raise the same events as the chat itself, and only a request says whose it is.
+func readKimi(p payload, r *event.Report) {
+	readClaude(p, r)
+	if r.Subagent == "main" {
+		r.Subagent = ""
+	}
+	switch {
+	case r.Kind == event.ToolStarted && callIn(p).asks():
+		callIn(p).waits(r)
+	case r.Kind == event.ToolFailed && strings.Contains(r.Detail, "was not run because"):
+		r.Quiet = "refused"
+	case r.Kind == event.SubagentEnded:
+		r.Detail = closingSentence(p.text("response"))
+	}
+	r.Call = cmp.Or(p.text("tool_call_id"), r.Call)
+}
+
+// kimiRecord finds the record of the chat itself. Each subagent has one in a folder beside it.
+func kimiRecord(r event.Report, env map[string]string) string {
+	if env["KIMI_CODE_HOME"]+env["HOME"] == "" || !filepath.IsLocal(r.Session) || !kimiNeedsRecord(r.Kind) {
+		return ""
+	}
+	sessions := filepath.Join(cmp.Or(env["KIMI_CODE_HOME"], filepath.Join(env["HOME"], ".kimi-code")), "sessions")
+	projects, _ := os.ReadDir(sessions)
+	for _, project := range projects {
+		if record := filepath.Join(sessions, project.Name(), r.Session, "agents", "main", "wire.jsonl"); disk.Exists(record) {
+			return record
+		}
+	}
+	return ""
+}
+
+func kimiNeedsRecord(kind event.Kind) bool {
+	return slices.Contains([]event.Kind{event.Finished, event.Failed, event.Limited, event.Interrupted, event.Question}, kind)
+}
+
+// A kimiTurn is the newest turn of the chat, or of one subagent.
+type kimiTurn struct {
+	typed, began, ended time.Time
+	outcome, reply      string
+	stopping            bool // the model has replied, and the Stop hook is what keeps the turn open
+	mode                string
+}
+
+func (t kimiTurn) isOpen() bool { return t.outcome == "" && !t.began.IsZero() }
+
+func kimiTurnAt(record string, at time.Time) (turn kimiTurn) {
+	for _, entry := range entriesOf(record) {
+		when := time.UnixMilli(entry.Get("time").Int())
+		if when.After(at) {
+			continue
+		}
+		switch entry.Get("type").Str + " " + entry.Get("event.type").Str {
+		case "permission.set_mode ":
+			turn.mode = entry.Get("mode").Str
+		case "turn.prompt ":
+			turn.began, turn.outcome, turn.stopping = when, "", false
+			if entry.Get("origin.kind").Str == "user" {
+				turn.typed = when
+			}
+		case "context.append_loop_event step.begin":
+			turn.began, turn.outcome, turn.reply, turn.stopping = cmp.Or(turn.began, when), "", "", false
+		case "context.append_loop_event content.part":
+			turn.reply += entry.Get("event.part.text").Str
+		case "context.append_loop_event step.end":
+			turn.stopping = !oneOf(entry.Get("event.finishReason").Str, "tool_use", "tool_calls", "error")
+		case "turn.ended ":
+			turn.ended, turn.outcome, turn.stopping = when, entry.Get("reason").Str, false
+		}
+	}
+	return turn
+}
+
+// kimiSubagents returns the turns of those that have written to their records since then.
+func kimiSubagents(record string, since, at time.Time) (turns []kimiTurn) {
+	agents := filepath.Dir(filepath.Dir(record))
+	folders, _ := os.ReadDir(agents)
+	for _, folder := range folders {
+		path := filepath.Join(agents, folder.Name(), filepath.Base(record))
+		if info, err := os.Stat(path); err == nil && path != record && info.ModTime().After(since) {
+			turns = append(turns, kimiTurnAt(path, at))
+		}
+	}
+	return turns
+}
+
+// consultKimi finds out whose turn it was that ended.
+func consultKimi(r *event.Report, at time.Time) (caughtUp bool) {
+	chat := kimiTurnAt(r.Rollout, at)
+	if r.Kind == event.Question {
+		if chat.mode == "auto" {
+			ignore(r, "Kimi Code asks nothing in its Never Ask mode")
+		}
+		return true
+	}
+	const recently = 5 * time.Second
+	endsNow := func(t kimiTurn) bool {
+		switch r.Kind {
+		case event.Finished:
+			return t.stopping
+		case event.Interrupted:
+			return t.outcome == "cancelled" && at.Sub(t.ended) < recently
+		default:
+			return t.outcome == "failed" && at.Sub(t.ended) < recently
+		}
+	}
+	subagents := kimiSubagents(r.Rollout, chat.typed.Add(-recently), at)
+	switch {
+	case endsNow(chat) && r.Kind == event.Finished:
+		finishedWith(chat.reply, r)
+		r.Background = slices.ContainsFunc(subagents, func(t kimiTurn) bool { return t.isOpen() && t.began.After(chat.typed) })
+	case endsNow(chat):
+	case slices.ContainsFunc(subagents, endsNow):
+		ignore(r, "a subagent's turn")
+	default:
+		return false
+	}
+	return true
+}
