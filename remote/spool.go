@@ -67,7 +67,7 @@ func ageOf(file os.DirEntry) time.Duration {
 	if err != nil {
 		return 0
 	}
-	return time.Since(info.ModTime()).Abs()
+	return time.Since(info.ModTime())
 }
 
 // wordStuck says why a file stays in the spool, and what ends that.
@@ -135,7 +135,7 @@ func (f *Forwarder) takeFile(ctx context.Context, file os.DirEntry) (finished bo
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
-	case errors.Is(err, errEmptyCall) && ageOf(file) < 2*handOverDeadline:
+	case errors.Is(err, errEmptyCall) && ageOf(file).Abs() < 2*handOverDeadline:
 		return false, nil // its hook may be about to hand it over
 	case errors.Is(err, errEmptyCall):
 		f.countLoss(id, errors.New("the disk was full, or the power was cut, and no forwarder lived to send it"))
