@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -150,7 +151,12 @@ func TestRealClaudeCodesPlansAndParallelRequestsAreAnswered(t *testing.T) {
 	o.pressUntil("BTab", "plan mode", func() bool {
 		return slices.ContainsFunc(make([]int, 20), func(int) bool { return strings.Contains(o.text(), "plan mode on") })
 	})
-	w := o.awaitAnswerable(rig.Do("plan"), "plan")
+	o.say(o.screen, rig.Do("plan")) // Claude Code says in which file it expects the plan
+	o.await("Write the whole plan")
+	o.awaitTurnsEnd()
+	rig.WriteFile(t, regexp.MustCompile(`/\S+/plans/\S+\.md`).FindString(o.text()), "1. Do it\n2. Test it\n")
+	w := o.awaitAnswerable(rig.Do("plan"), "Test it")
+	rig.Contains(t, o.laptop.must("show", w.ID), "  │ 1. Do it\n  │ 2. Test it")
 	equal(t, "kind", w.Kind, "plan")
 	o.laptop.refuses([]string{"allow", "--always", w.ID}, "not answered")
 	o.laptop.must("allow", w.ID)

@@ -105,7 +105,7 @@ func (p tab) looksRight(name string) {
 		})
 		rig.Check(p.t, err)
 		p.await(fmt.Sprintf("getComputedStyle(document.body).backgroundColor == %q", colour))
-		for _, width := range []int64{340, 1200} {
+		for _, width := range []int64{320, 1200} {
 			p.do(chromedp.EmulateViewport(width, 700))
 			p.await(`document.documentElement.scrollWidth <= innerWidth &&
 				[...document.querySelectorAll("section, .grow")].every(part => part.scrollWidth <= part.clientWidth)`)
@@ -160,7 +160,8 @@ func TestThePanelFollowsSessionsHostsAndHistory(t *testing.T) {
 	page.looksRight("hostile")
 
 	laptop.must("relay", "--stop")
-	page.shows("The relay is down")
+	page.shows("The relay is down; 3 agents were waiting", "make migrate ENV=staging", "stale", "heard ")
+	page.await(`!/No agent is running|no event yet/.test(document.body.innerText)`)
 	page.press("#start", kb.Enter)
 	page.shows("3 agents are waiting")
 	devbox.send(toolResult("billing-api", "make migrate ENV=staging"))

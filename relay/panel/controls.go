@@ -31,6 +31,7 @@ func alerts(events config.Events) map[string]alert {
 func editable(settings config.Settings) map[string]any {
 	values := map[string]any{
 		"volume": settings.Volume, "silent_window_seconds": settings.SilentWindow, "quiet_when_focused": settings.QuietDoneWhenFocused,
+		"enabled": settings.Enabled, "desktop_notifications": settings.DesktopNotifications,
 	}
 	for name, a := range alerts(settings.Events) {
 		values["events."+name+".level"], values["events."+name+".sound"] = a.Level, a.Sound

@@ -38,6 +38,8 @@ type Panel struct {
 	listener net.Listener
 	keys     *keyring
 	previews previews
+	// following holds a place for each request that waits for a change.
+	following chan struct{}
 }
 
 // Listen takes a port on loopback, or any free one if port is 0.
@@ -48,7 +50,7 @@ func Listen(paths config.Paths, port int) (*Panel, error) {
 	}
 	return &Panel{
 		paths: paths, relay: relay.Client{Paths: paths}, library: packs.NewLibrary(paths.Packs()),
-		listener: listener, keys: newKeyring(time.Now()),
+		listener: listener, keys: newKeyring(time.Now()), following: make(chan struct{}, maxFollowing),
 	}, nil
 }
 

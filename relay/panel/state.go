@@ -15,12 +15,17 @@ import (
 
 const (
 	historyRows = 40
-	retryAfter  = time.Second
+	// A browser opens six connections to one address, for all its tabs. Past this many, a tab asks again later instead of waiting.
+	maxFollowing = 3
+	// recheckAfter is how often a failing output is looked at again, since nothing says that it has come back.
+	recheckAfter = 2 * time.Second
 )
 
 // A state is all that the page shows. The typedefs in page/api.js describe its JSON.
 type state struct {
 	Serial uint64 `json:"serial"`
+	// Later says that the page is to pause before it asks again.
+	Later bool `json:"later"`
 	// Down says why the relay does not answer.
 	Down     string            `json:"down"`
 	Problems []string          `json:"problems"`
@@ -30,6 +35,10 @@ type state struct {
 	Pause    config.Pause      `json:"pause"`
 	// Settings holds the values of the keys that the page may change.
 	Settings map[string]any `json:"settings"`
+	// Silences say why nothing sounds or shows, and Shortfalls, by alert, what that gets instead of its level.
+	Silences   []string          `json:"silences"`
+	Shortfalls map[string]string `json:"shortfalls"`
+	Packs      []string          `json:"packs"`
 }
 
 type row struct {
@@ -39,13 +48,18 @@ type row struct {
 
 // state returns at once if seen is nil, and otherwise when something has changed since that serial.
 func (p *Panel) state(ctx context.Context, seen *uint64) (state, error) {
-	s := state{Serial: p.awaitChange(ctx, seen), Problems: []string{}}
+	s := state{Problems: []string{}, Shortfalls: map[string]string{}}
+	s.Serial, s.Later = p.awaitChange(ctx, seen)
 	info, err := p.relay.Info(ctx)
+	if err == nil && (seen == nil || outputFails(info)) {
+		info, err = p.relay.Check(ctx)
+	}
 	if err == nil {
 		s.Sessions, err = p.relay.List(ctx)
 	}
 	if err != nil {
-		s.Down, s.Sessions = err.Error(), []listing.Session{}
+		last, _ := p.relay.LastKnown()
+		s.Down, s.Sessions, s.Later = err.Error(), append([]listing.Session{}, last...), true
 	}
 	for i := range s.Sessions {
 		s.Sessions[i].Agent = event.AgentLabel(s.Sessions[i].Agent)
@@ -61,35 +75,64 @@ func (p *Panel) state(ctx context.Context, seen *uint64) (state, error) {
 	hosts, err := p.relay.Hosts(ctx)
 	note("hosts", err)
 	s.Hosts = append([]relay.Host{}, hosts...)
+	if s.Down != "" {
+		note("history", p.addLastEvents(s.Hosts))
+	}
 	s.History, err = p.recent()
 	note("history", err)
 	loaded := config.Load(p.paths)
 	for _, err := range loaded.Errors {
 		note("config", err)
 	}
-	s.Settings = editable(loaded.Settings)
+	s.Settings, s.Silences, s.Packs = editable(loaded.Settings), silences(loaded.Settings, time.Now()), relay.PackNames(p.library, p.settings())
+	for name, a := range alerts(loaded.Events) {
+		s.Shortfalls[name] = shortfall(a, loaded.Settings)
+	}
 	if pause := config.ReadPause(p.paths); pause.Active(time.Now()) {
 		s.Pause = pause
 	}
 	return s, ctx.Err()
 }
 
+func outputFails(info relay.Info) bool { return info.Problems["sound"]+info.Problems["banner"] != "" }
+
 // awaitChange returns the relay's serial, or never if it is down, so that whichever relay comes next answers at once.
-func (p *Panel) awaitChange(ctx context.Context, seen *uint64) uint64 {
+func (p *Panel) awaitChange(ctx context.Context, seen *uint64) (serial uint64, later bool) {
 	const never = 1<<53 - 1 // the largest number that the page can hand back exactly
 	if seen == nil {
-		_, _ = p.relay.Check(ctx) // what it finds stays among the relay's problems
-		return never
-	}
-	serial, err := p.relay.Changes(ctx, *seen)
-	if err == nil {
-		return serial
+		return never, false
 	}
 	select {
-	case <-ctx.Done():
-	case <-time.After(retryAfter):
+	case p.following <- struct{}{}:
+		defer func() { <-p.following }()
+	default:
+		return *seen, true
 	}
-	return never
+	if info, _ := p.relay.Info(ctx); outputFails(info) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, recheckAfter)
+		defer cancel()
+	}
+	serial, err := p.relay.Changes(ctx, *seen)
+	switch {
+	case err == nil:
+		return serial, false
+	case ctx.Err() != nil:
+		return *seen, false
+	}
+	return never, true
+}
+
+// addLastEvents reads from the history what a relay would have said of each host.
+func (p *Panel) addLastEvents(hosts []relay.Host) error {
+	const newest = 2000
+	rows, err := history.Last(p.paths, newest)
+	for _, r := range rows {
+		if i := slices.IndexFunc(hosts, func(host relay.Host) bool { return host.Name == r.Host }); i >= 0 {
+			hosts[i].LastEvent = r.Time
+		}
+	}
+	return err
 }
 
 // recent returns the latest alerts and silences, newest first.

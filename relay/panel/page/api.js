@@ -1,19 +1,20 @@
 /**
  * @typedef {{id: string, host: string, project: string, agent: string, chat: string, state: string, wants: string,
- *   waiting: boolean, since: string, reachable: boolean, number: number, waits: Wait[]}} Session
+ *   waiting: boolean, since: string, reachable: boolean, number: number, waits: Wait[], stale?: boolean}} Session
  * @typedef {{id: string, kind: string, tool: string, summary: string, answerable: boolean, why_not: string, sure: boolean,
  *   seen: boolean}} Wait
  * @typedef {{text: string, several: boolean, options: {label: string, description: string}[] | null}} Part
  * @typedef {{id: string, kind: string, tool: string, dir: string, fields: {name: string, text: string}[] | null,
  *   questions: Part[] | null, always: string, answerable: boolean, why_not: string, partial: boolean, digest: string}} Request
  * @typedef {{name: string, connected: boolean, state: string, carrier: string, version: string, round_trip_ms: number,
- *   last_event?: string}} Host
+ *   last_event?: string, notes: string, paused: boolean}} Host
  * @typedef {{id: string, time: string, host: string, project: string, event: string, category: string, body: string,
  *   sound: string, notified: boolean, errors: string[], outcome: string}} Row
  * @typedef {{on: boolean, until?: string}} Pause
  * @typedef {Record<string, string | number | boolean>} Settings
  * @typedef {{serial: number, down: string, problems: string[], sessions: Session[], hosts: Host[], history: Row[],
- *   pause: Pause, settings: Settings}} State
+ *   pause: Pause, settings: Settings, later: boolean, silences: string[], shortfalls: Record<string, string>,
+ *   packs: string[]}} State
  * @typedef {{name: string, sounds: {key: string, label: string}[]}} SoundGroup
  */
 

@@ -28,13 +28,11 @@ export function notice(id, text) {
 const drawnFrom = new WeakMap();
 
 /**
- * Makes a list show items. Unchanged rows are kept, and with them the selection and a click in progress; the keyboard's
- * focus follows a row's data-id.
+ * Makes a list show items. Unchanged rows are kept, and with them the selection and a click in progress.
  * @template Item
  * @param {HTMLElement} list @param {Item[]} items @param {(item: Item) => HTMLElement} draw
  */
 export function showList(list, items, draw) {
-  const focused = list.contains(document.activeElement) && document.activeElement?.closest("li")?.dataset.id;
   const old = new Map([...list.children].map((row) => [drawnFrom.get(row), row]));
   const rows = items.map((item) => {
     const source = JSON.stringify(item, (key, value) => (key === "seconds" ? undefined : value));
@@ -45,7 +43,6 @@ export function showList(list, items, draw) {
   });
   for (const row of [...list.children]) if (!rows.includes(row)) row.remove();
   rows.forEach((row, i) => list.children[i] === row || list.insertBefore(row, list.children[i] ?? null));
-  if (focused) rows.find((row) => row.getAttribute("data-id") === focused)?.querySelector("button")?.focus({ preventScroll: true });
 }
 
 let toastTimer = 0;

@@ -1,6 +1,7 @@
 /** @import {Host, Row, Session, State, Wait} from "./api.js" */
 import { call } from "./api.js";
 import { attempt, byId, element, setText, showList } from "./dom.js";
+import { keepChoice } from "./choice.js";
 import { followRequest, review } from "./request.js";
 
 /** @type {Record<string, string>} */
@@ -59,11 +60,11 @@ function button(label, about, action) {
 /** No answer is given from the list, which shows only a summary and can move. @param {Session} session @param {Wait} wait */
 function drawWait(session, wait) {
   const wants = [wait.kind === "question" ? "" : wait.tool, wait.summary].filter(Boolean).join(": ");
-  const notes = [wait.sure ? "" : "may be waiting", wait.seen ? "dismissed" : "", wait.why_not].filter(Boolean).join(" · ");
+  const notes = [wait.sure ? "" : "may be waiting", wait.seen ? "dismissed" : "", session.stale ? "" : wait.why_not].filter(Boolean).join(" · ");
   return element("div", "wait",
     element("div", "grow", element("div", "wants", wants), notes && element("div", "muted", notes)),
     wait.answerable ? button("Answer", wants, () => review(session, wait.id)) : "",
-    wait.seen ? "" : button("Dismiss", wants, () => call("dismiss", { session: session.id, id: wait.id })));
+    wait.seen || session.stale ? "" : button("Dismiss", wants, () => call("dismiss", { session: session.id, id: wait.id })));
 }
 
 /** @param {Session} session */
@@ -74,7 +75,7 @@ function drawSession(session) {
   const row = element("li", `session ${toneOf(session)}`,
     element("div", "grow",
       element("div", "line", place(session), element("span", "muted", `#${session.number}`), element("span", "badge", session.state),
-        session.reachable ? "" : element("span", "badge bad", "host unreachable")),
+        session.reachable ? "" : element("span", "badge bad", session.stale ? "stale" : "host unreachable")),
       element("div", "muted", element("bdi", "", session.agent), session.chat && " · ", element("bdi", "", session.chat)),
       session.waits.length === 0 && session.wants ? element("div", "wants", session.wants) : ""),
     element("div", "aside", since(session.since), go, finished ? button("Reply", name, () => review(session, "")) : ""),
@@ -90,8 +91,9 @@ function drawHost(host) {
   const health = host.state === "idle" ? "idle; its next event connects" : host.state;
   return element("li", tone, element("span", "dot"),
     element("div", "grow", element("bdi", "project", host.name),
-      element("div", "muted", [health, host.carrier, trip].filter(Boolean).join(" · "))),
-    host.last_event ? element("span", "muted when", "heard ", since(host.last_event), " ago") : element("span", "muted when", "no event yet"));
+      element("div", "muted", [health, host.carrier, trip].filter(Boolean).join(" · ")),
+      host.notes && element("div", "shortfall", host.notes)),
+    element("span", "muted when", ...(host.last_event ? ["heard ", since(host.last_event), " ago"] : host.state === "no relay" ? [] : ["no event yet"])));
 }
 
 /** @param {Row} row */
@@ -106,23 +108,13 @@ function drawRow(row) {
 
 /** @param {State} state */
 export function showLists(state) {
+  const pausedHosts = state.hosts.filter((host) => host.paused).map((host) => `Nothing from ${host.name} is announced: ${host.notes}.`);
   showList(byId("problems"), state.problems, (problem) => element("li", "notice bad", problem));
-  showList(byId("sessions"), state.sessions, drawSession);
+  showList(byId("silences"), [...state.silences, ...pausedHosts], (silence) => element("li", "notice", silence));
+  showList(byId("sessions"), state.sessions.map((session) => ({ ...session, stale: Boolean(state.down) })), drawSession);
   showList(byId("hosts"), state.hosts, drawHost);
   showList(byId("history"), state.history, drawRow);
   followRequest(state.sessions);
+  keepChoice();
   tick();
-}
-
-/** Moves the keyboard's focus among the sessions. @param {number} step */
-export function chooseSession(step) {
-  const rows = [...byId("sessions").children];
-  const at = rows.findIndex((row) => row.contains(document.activeElement));
-  rows[Math.max(0, Math.min(rows.length - 1, at + step))]?.querySelector("button")?.focus();
-}
-
-/** Opens the request, or the last reply, of the chosen session or else the first. */
-export function reviewChosen() {
-  const row = document.activeElement?.closest("#sessions li") ?? byId("sessions").firstElementChild;
-  [...row?.querySelectorAll("button") ?? []].find(({ textContent }) => textContent === "Answer" || textContent === "Reply")?.click();
 }

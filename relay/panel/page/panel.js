@@ -1,11 +1,16 @@
 /** @import {State} from "./api.js" */
 import { call, Locked, takeKey } from "./api.js";
 import { attempt, byId, notice, setText } from "./dom.js";
-import { chooseSession, clock, reviewChosen, showLists, tick } from "./lists.js";
+import { chooseSession, reviewChosen } from "./choice.js";
+import { clock, showLists, tick } from "./lists.js";
 import { reviewing } from "./request.js";
 import { buildSettings, showSettings } from "./settings.js";
 
-let paused = false;
+/** @type {State | undefined} */
+let latest;
+
+/** A snooze ends by the clock, with no word from the relay. */
+const paused = () => Boolean(latest?.pause.on && (!latest.pause.until || Date.parse(latest.pause.until) > Date.now()));
 
 /** @param {number} milliseconds */
 const sleep = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
@@ -17,8 +22,9 @@ const pause = (on, minutes = 0) => attempt(() => call("pause", { on, minutes }))
 function reveal(live) {
   for (const part of document.querySelectorAll("main, footer, #quiet")) part.toggleAttribute("hidden", !live);
   if (live) return;
+  latest = undefined;
   byId("down").hidden = byId("paused").hidden = true;
-  byId("problems").replaceChildren();
+  for (const id of ["problems", "silences"]) byId(id).replaceChildren();
   setText(byId("summary"), "Not connected");
   document.title = "peon";
 }
@@ -26,26 +32,32 @@ function reveal(live) {
 /** @param {State} state */
 function summary({ sessions, down }) {
   const waiting = sessions.filter((session) => session.waiting).length;
-  document.title = waiting ? `(${waiting}) peon` : "peon";
-  if (down) return "The relay is down";
+  document.title = [waiting && `(${waiting})`, "peon", paused() && "· paused", down && "· relay down"].filter(Boolean).join(" ");
+  if (down) return `The relay is down${waiting ? `; ${waiting} ${waiting === 1 ? "agent was" : "agents were"} waiting when it stopped` : ""}`;
   const unsure = sessions.filter((session) => session.waiting && !session.waits.some((wait) => wait.sure)).length;
   const doubt = unsure ? ` (${unsure === waiting ? "" : `${unsure} of them `}may be waiting)` : "";
   if (waiting) return `${waiting} ${waiting === 1 ? "agent is" : "agents are"} waiting for you${doubt}`;
   return "Nobody is waiting for you";
 }
 
+function showHeader() {
+  if (!latest) return;
+  const until = latest.pause.until ? `until ${clock(latest.pause.until)}` : "until you resume";
+  notice("paused", paused() ? `Paused ${until}: no sound, banner or push.` : "");
+  setText(byId("pause"), paused() ? "Resume" : "Pause");
+  setText(byId("summary"), summary(latest));
+}
+
 /** @param {State} state */
 function show(state) {
-  paused = state.pause.on;
-  const until = state.pause.until ? `until ${clock(state.pause.until)}` : "until you resume";
-  notice("paused", paused ? `Paused ${until}: no sound, banner or push.` : "");
+  latest = state;
   notice("lost", "");
-  setText(byId("pause"), paused ? "Resume" : "Pause");
-  setText(byId("summary"), summary(state));
+  showHeader();
   byId("down").hidden = !state.down;
   byId("down").title = state.down;
   showLists(state);
   showSettings(state.settings);
+  for (const [name, words] of Object.entries(state.shortfalls)) notice(`shortfall-${name}`, words);
   reveal(true);
 }
 
@@ -54,12 +66,12 @@ async function follow() {
   let seen = null;
   for (;;) {
     try {
-      if (seen === null) buildSettings(await call("sounds"));
       /** @type {State} */
       const state = await call("state", seen);
+      if (String(state.packs) !== String(latest?.packs)) buildSettings(await call("sounds"));
       seen = state.serial;
       show(state);
-      await sleep(150); // a burst is drawn once
+      await sleep(state.later ? 1000 : 150); // a burst is drawn once
     } catch (error) {
       seen = null;
       reveal(false);
@@ -71,18 +83,23 @@ async function follow() {
 }
 
 /** @type {Record<string, () => void>} */
-const shortcuts = { a: reviewChosen, j: () => chooseSession(1), k: () => chooseSession(-1), p: () => pause(!paused) };
+const shortcuts = { a: reviewChosen, j: () => chooseSession(1), k: () => chooseSession(-1), p: () => pause(!paused()) };
 
 addEventListener("keydown", (event) => {
   const typing = reviewing() || event.target instanceof Element && event.target.matches("select, input[type=number]");
-  if (!typing && !event.ctrlKey && !event.metaKey && !event.altKey) shortcuts[event.key]?.();
+  const held = event.repeat && event.key !== "j" && event.key !== "k";
+  if (held && event.target instanceof HTMLButtonElement && (event.key === "Enter" || event.key === " ")) event.preventDefault();
+  if (!typing && !held && !event.ctrlKey && !event.metaKey && !event.altKey) shortcuts[event.key]?.();
 });
 addEventListener("hashchange", () => location.reload()); // a new address was pasted into this tab
-byId("pause").onclick = () => pause(!paused);
+byId("pause").onclick = () => pause(!paused());
 byId("start").onclick = () => attempt(() => call("start"));
 for (const button of byId("quiet").querySelectorAll("button")) {
   if (button.dataset.minutes) button.onclick = () => pause(true, Number(button.dataset.minutes));
 }
-setInterval(tick, 1000);
+setInterval(() => {
+  tick();
+  showHeader();
+}, 500);
 await attempt(takeKey);
 follow();

@@ -1,7 +1,7 @@
 /** @import {Settings, SoundGroup} from "./api.js" */
 /** @typedef {HTMLInputElement | HTMLSelectElement} Control */
 import { call } from "./api.js";
-import { attempt, byId, element } from "./dom.js";
+import { attempt, byId, element, notice } from "./dom.js";
 
 const alerts = {
   permission: "Permission", question: "Question", finished: "Finished",
@@ -29,12 +29,13 @@ const preview = (name) => saving.then(() => attempt(() => call("preview", name))
 
 /** @param {Control} control */
 function save(control) {
-  if (!control.reportValidity()) return;
+  if (!control.checkValidity()) return;
   const value = valueOf(control);
   touched.add(control);
   saving = saving.then(async () => {
     if (await attempt(() => call("set", { key: control.name, value }))) saved[control.name] = value;
-    if (valueOf(control) === value) touched.delete(control);
+    const typing = control.id === "threshold" && control === document.activeElement;
+    if (valueOf(control) === value && !typing) touched.delete(control);
     showSettings(saved);
   });
 }
@@ -75,18 +76,30 @@ function drawAlert(name, label, groups) {
   return element("div", "alert", element("span", "", label),
     menu(`events.${name}.level`, `Level: ${label}`, Object.entries(levels).map(([level, words]) => new Option(words, level))),
     menu(`events.${name}.sound`, `Sound: ${label}`, [new Option("Pack's choice", ""), ...groups.map(drawGroup)]),
-    play);
+    play,
+    Object.assign(element("small", "shortfall"), { id: `shortfall-${name}`, hidden: true }));
 }
 
 /** @param {SoundGroup[]} groups */
 export function buildSettings(groups) {
+  const focused = byId("alerts").contains(document.activeElement) && document.activeElement?.ariaLabel;
   byId("alerts").replaceChildren(...Object.entries(alerts).map(([name, label]) => drawAlert(name, label, groups)));
+  if (focused) [...byId("alerts").querySelectorAll("select, button")].find((part) => part.ariaLabel === focused)?.closest("select")?.focus();
   for (const control of controls()) {
     control.oninput = () => {
       touched.add(control);
       showPercent();
+      if (control.id === "threshold") saveTyped(control);
     };
     control.onchange = () => save(control);
-    control.onblur = () => saving.then(() => touched.delete(control) && showSettings(saved));
+    // A bad value stays in its field, beside the word that says so.
+    control.onblur = () => saving.then(() => control.checkValidity() && touched.delete(control) && showSettings(saved));
   }
+}
+
+/** Saves a number at each key, since the tab may be closed without the field ever being left. @param {Control} control */
+function saveTyped(control) {
+  const inForce = `Not saved: give a number of seconds from 0 to 86400. ${saved[control.name]} is in force.`;
+  notice("threshold-problem", control.checkValidity() ? "" : inForce);
+  save(control);
 }
