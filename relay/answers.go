@@ -23,19 +23,26 @@ func (r *Relay) Show(ctx context.Context, target wait.Target) (wait.Request, err
 	return r.answers.Show(ctx, target)
 }
 
-// press carries out a banner's button, and says in another banner if that did not work.
+// press carries out a banner's button, and says in another banner if that did not work, or not wholly.
 func (r *Relay) press(key string) {
 	a, standing, refusal := r.screen.Press(key)
+	if refusal == "" && r.stalls.Lately(time.Now()) {
+		refusal = wait.Expired.Reason
+	}
 	outcome := wait.Refuse(refusal)
 	if refusal == "" {
 		outcome = r.answers.Answer(r.life, a, time.Now().Add(wait.StartWithin))
 	} else if standing != "" {
 		r.answers.Note(a, outcome)
 	}
+	note := outcome.Reason
 	if err := outcome.Err(); err != nil {
 		r.screen.Pressed(standing)
+		note = err.Error()
+	}
+	if note != "" {
 		settings, _ := r.settings.Current()
-		r.screen.Show(local.Banner{Title: "peon", Body: err.Error(), Urgency: local.Normal}, false, settings, func(error) {})
+		r.screen.Show(local.Banner{Title: "peon", Body: note, Urgency: local.Normal}, false, settings, func(error) {})
 	}
 }
 
@@ -46,5 +53,10 @@ func (c Client) Show(ctx context.Context, target wait.Target) (wait.Request, err
 
 // Answer gives an agent the person's answer, and returns once that has happened or never will.
 func (c Client) Answer(ctx context.Context, a wait.Answer) wait.Outcome {
-	return remote.SubmitAnswer(ctx, c.Paths, c.Paths.Socket(controlSocket), controlAnswer, a)
+	return c.AnswerGivenAt(ctx, a, time.Now())
+}
+
+// AnswerGivenAt is Answer for one that may have been held up since the person gave it.
+func (c Client) AnswerGivenAt(ctx context.Context, a wait.Answer, given time.Time) wait.Outcome {
+	return remote.SubmitAnswer(ctx, c.Paths, c.Paths.Socket(controlSocket), controlAnswer, a, given)
 }

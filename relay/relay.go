@@ -73,6 +73,7 @@ type Relay struct {
 	screen   *banners.Screen
 	alerts   *alerts.Alerts
 	answers  *answers.Sender
+	stalls   answers.Stalls
 	pushes   *phone.Pushes
 	presence *presence.Sensor
 }
@@ -93,6 +94,7 @@ func Start(options Options) (*Relay, error) {
 	r.workers.Go(func() { r.screen.Run(r.life) })
 	r.workers.Go(func() { r.alerts.Run(r.life) })
 	r.workers.Go(r.pushes.Listen)
+	r.workers.Go(func() { r.stalls.Watch(r.life, r.pushes.WaitsChanged, r.inbox) })
 	r.workers.Go(r.keepSaved)
 	return r, nil
 }

@@ -29,17 +29,18 @@ func Show(ctx context.Context, paths config.Paths, target wait.Target) (request 
 
 // Answer answers one of this machine's own requests.
 func Answer(ctx context.Context, paths config.Paths, a wait.Answer) wait.Outcome {
-	return SubmitAnswer(ctx, paths, paths.Socket(hook.Doorbell), methodAnswer, a)
+	return SubmitAnswer(ctx, paths, paths.Socket(hook.Doorbell), methodAnswer, a, time.Now())
 }
 
-// SubmitAnswer gives an answer, once, to the daemon at socket, and waits until it has arrived or never can.
-func SubmitAnswer(ctx context.Context, paths config.Paths, socket, method string, a wait.Answer) (outcome wait.Outcome) {
+// SubmitAnswer gives the daemon at socket an answer that the person gave at that time, once, and waits until it has
+// arrived or never can.
+func SubmitAnswer(ctx context.Context, paths config.Paths, socket, method string, a wait.Answer, given time.Time) (outcome wait.Outcome) {
 	if err := RefuseAgents(ctx, paths); err != nil {
 		return wait.Refuse(err.Error())
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), wait.Patience)
 	defer cancel()
-	err := ipc.Call(ctx, socket, method, wait.Submission{Answer: a, StartBy: time.Now().Add(wait.StartWithin)}, &outcome)
+	err := ipc.Call(ctx, socket, method, wait.Submission{Answer: a, StartBy: given.Add(wait.StartWithin)}, &outcome)
 	switch _, refused := errors.AsType[ipc.Refusal](err); {
 	case errors.Is(err, ipc.ErrNotRunning):
 		return wait.Refuse("peon is not running on this machine")

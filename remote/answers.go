@@ -76,7 +76,7 @@ func (f *Forwarder) answerHere(_ context.Context, a wait.Answer, startBy time.Ti
 func (f *Forwarder) answer(sender transport.Fingerprint, a wait.Answer, deadline time.Time) wait.Outcome {
 	ctx := f.lifetime()
 	if ctx == nil {
-		return wait.Refuse("peon is starting on its machine; answer again")
+		return wait.Starting
 	}
 	f.drain(ctx) // the terminal may have been first
 	paired := f.isPaired(sender)
@@ -88,10 +88,10 @@ func (f *Forwarder) answer(sender transport.Fingerprint, a wait.Answer, deadline
 		give, refusal = f.admit(sender, paired, a, deadline)
 		if refusal != "" {
 			give, outcome = nil, wait.Refuse(refusal)
-			f.recordAnswer(a, outcome)
+			f.apply(f.afterAnswer(a, outcome))
 			return
 		}
-		f.answers.giving[a.ID] = true
+		f.apply(outbox.Change{Giving: map[string]*wait.Answer{a.ID: {Target: a.Target, Choice: a.Choice, Surface: a.Surface}}})
 	})
 	if give == nil {
 		return outcome
@@ -101,8 +101,7 @@ func (f *Forwarder) answer(sender transport.Fingerprint, a wait.Answer, deadline
 		outcome = wait.Outcome{Result: wait.Delivered}
 	}
 	f.update(func() {
-		delete(f.answers.giving, a.ID)
-		f.recordAnswer(a, outcome)
+		f.finishAnswer(a, outcome)
 		f.announceChange()
 	})
 	return outcome
@@ -123,7 +122,7 @@ func (f *Forwarder) admit(sender transport.Fingerprint, paired bool, a wait.Answ
 	_, phoneOn := f.phoneTopic(f.phonePairing())
 	claim := ledger.Claim{
 		On: allowed.On(), Named: allowed.Names(sender), Paired: paired, FromPhone: a.Surface == wait.Phone, PhoneOn: phoneOn,
-		Reply: a.Choice == wait.Reply, InTime: !wait.Passed(deadline), Open: takesAnswer(session, a.ID), Ended: f.answers.causeOf(a.ID), Busy: f.answers.giving[a.ID],
+		Reply: a.Choice == wait.Reply, InTime: !wait.Passed(deadline), Open: takesAnswer(session, a.ID), Ended: f.answers.causeOf(a.ID), Busy: f.box.Giving[a.ID] != nil,
 	}
 	var request wait.Request
 	if claim.Open {
@@ -155,8 +154,21 @@ func (f *Forwarder) awaitPrompt(ctx context.Context, a wait.Answer, deadline tim
 	}) == nil
 }
 
-// recordAnswer gives an answer its row and, if it was delivered, ends what it answered.
-func (f *Forwarder) recordAnswer(a wait.Answer, outcome wait.Outcome) {
+func (f *Forwarder) finishAnswer(a wait.Answer, outcome wait.Outcome) {
+	change := f.afterAnswer(a, outcome)
+	change.Giving = map[string]*wait.Answer{a.ID: nil}
+	f.apply(change)
+}
+
+// finishCutAnswers gives a row to each answer that an earlier forwarder died giving, since its command may have run.
+func (f *Forwarder) finishCutAnswers() {
+	for _, a := range f.box.Giving {
+		f.finishAnswer(*a, wait.Outcome{Result: wait.Unknown, Reason: "peon stopped on that machine while it gave the answer"})
+	}
+}
+
+// afterAnswer returns the change that gives an answer its row and, if it was delivered, ends what it answered.
+func (f *Forwarder) afterAnswer(a wait.Answer, outcome wait.Outcome) outbox.Change {
 	var session rules.Session
 	known := f.box.Sessions[a.Session]
 	if known != nil {
@@ -181,7 +193,7 @@ func (f *Forwarder) recordAnswer(a wait.Answer, outcome wait.Outcome) {
 	change.Entry = f.endingEntry(session, event.Other, rules.NameOfAnswer, record.String())
 	change.Entry.Event.Answer, change.Entry.Event.Settles = record, outcome.Result == wait.Delivered && len(session.Waits) == 0 && session.State == event.Working
 	change.Entry.Event = change.Entry.Event.Bounded()
-	f.apply(change)
+	return change
 }
 
 // lifetime is nil until Run has been called.

@@ -157,6 +157,7 @@ func (f *Forwarder) Run(ctx context.Context) {
 		f.followSwitch()
 		f.followPairings()
 		f.followPause(f.pauseReason(f.Paths.Home))
+		f.finishCutAnswers()
 		for key := range f.box.Sessions {
 			f.watch(key)
 		}

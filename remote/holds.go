@@ -24,11 +24,11 @@ const (
 	hiddenLease = 2 * time.Second
 	// showingGrace is how long a subagent's dialog gets to show that it appears anyway, as one in the foreground does.
 	showingGrace = 450 * time.Millisecond
-	// unseenAfter is how long any other may fail to appear before it counts as hidden too.
-	unseenAfter = 3 * time.Second
-	holdCheck   = 100 * time.Millisecond
-	maxHolds    = 1000
-	holdSilence = 5 * time.Second
+	holdCheck    = 100 * time.Millisecond
+	maxHolds     = 1000
+	holdSilence  = 5 * time.Second
+	// A Yes in the terminal leaves the hook waiting, and shows nowhere while another dialog is open.
+	maybeIgnored = "the agent has this answer, but ignores it if you had already said Yes in the terminal; peon cannot tell whether you had"
 )
 
 // A hold is the connection of one hook that waits for an answer.
@@ -102,10 +102,11 @@ func (f *Forwarder) ServeHold(ctx context.Context, conn net.Conn) {
 	why := f.keepHold(ctx, h, o, left)
 	// An answer that is being given has the last word on this connection.
 	_ = f.await(ctx, func() bool {
-		if !f.answers.giving[o.request.ID] {
+		free := f.box.Giving[o.request.ID] == nil
+		if free {
 			f.withdrawOffer(o, why)
 		}
-		return !f.answers.giving[o.request.ID]
+		return free
 	})
 	f.update(func() {})
 	if ctx.Err() == nil {
@@ -147,10 +148,15 @@ func (f *Forwarder) takeHold(ctx context.Context, h *hold, lines *bufio.Reader) 
 		session := *f.box.Sessions[key]
 		o = &offer{session: key, request: held.Request, hidden: w.Subagent != "" && w.Shown.IsZero()}
 		o.give = func(ctx context.Context, a wait.Answer, deadline time.Time) wait.Outcome {
-			if f.wasShown(key, w.ID) && !dialog.StillShows(session) {
+			now := f.currentWait(key, w.ID)
+			if !now.Shown.IsZero() && !dialog.StillShows(session) {
 				return wait.Refuse("that request is over: it was " + string(wait.InTerminal))
 			}
-			return h.give(ctx, held.Output(a, deadline), deadline)
+			outcome := h.give(ctx, held.Output(a, deadline), deadline)
+			if outcome.Result == wait.Delivered && !now.Sure && session.Sources.Status != "" && (a.Choice == wait.Deny || a.Choice == wait.Always) {
+				outcome.Reason = maybeIgnored
+			}
+			return outcome
 		}
 		added := f.addOffer(w, o)
 		if !added {
@@ -167,7 +173,7 @@ func (f *Forwarder) heldWait(key, callID string, report event.Report) (ledger.Wa
 	case session == nil:
 		return ledger.Wait{}, false
 	case report.Kind == event.Finished:
-		return ledger.Wait{ID: session.LastTurn}, takesAnswer(session, session.LastTurn) && !session.Child
+		return ledger.Wait{ID: session.LastTurn}, session.Sources.Events && takesAnswer(session, session.LastTurn) && !session.Child
 	}
 	i := slices.IndexFunc(session.Waits, func(w ledger.Wait) bool {
 		return w.Offered && (w.CallID == callID || session.Sources.Events && w.Call == report.Call)
@@ -178,11 +184,11 @@ func (f *Forwarder) heldWait(key, callID string, report event.Report) (ledger.Wa
 	return session.Waits[i], true
 }
 
-func (f *Forwarder) wasShown(key, id string) bool {
+func (f *Forwarder) currentWait(key, id string) ledger.Wait {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	w, _ := f.waitIn(key, id)
-	return !w.Shown.IsZero()
+	return w
 }
 
 // keepHold tells the hook how long to wait, and returns once it is not to, with the reason.
@@ -228,10 +234,10 @@ func (f *Forwarder) noteHidden(waits ledger.Ledger, state ledger.State) {
 		if o == nil || o.pending != nil || !w.Shown.IsZero() {
 			continue
 		}
-		hidden := o.hidden || state.Activity == ledger.Busy && state.Since.Before(w.Since) && state.Read.Sub(w.Since) > unseenAfter
-		if len(waits) == 1 && state.ShowsDialog() && w.Since.Sub(state.Since) < showingGrace {
-			hidden = false
+		if len(waits) > 1 && state.ShowsDialog() {
+			o.sharedDialog = state.Since
 		}
+		hidden := w.Hidden(state, o.hidden, o.sharedDialog)
 		if hidden != o.hidden {
 			o.hidden = hidden
 			f.announceChange()

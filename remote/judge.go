@@ -139,7 +139,7 @@ func (f *Forwarder) judge(o observation) (entry *outbox.Entry, tab string) {
 	}
 	f.answers.rememberEndings(out.Ended)
 	f.apply(change)
-	if f.answers.giving[session.LastTurn] {
+	if f.box.Giving[session.LastTurn] != nil {
 		f.announceChange()
 	}
 	f.Log.Debug().Str("id", e.ID).Str("session", e.Session).Str("event", e.Name).Str("quiet", e.Quiet).Msg("judged")

@@ -35,6 +35,8 @@ type offer struct {
 	pending *dialog.Pending
 	// hidden says that its dialog may not appear for as long as its hook waits.
 	hidden bool
+	// sharedDialog is when the last dialog began that may have been another request's.
+	sharedDialog time.Time
 }
 
 // answers is what the forwarder knows of answering. None of it is stored, and the forwarder's lock guards it.
@@ -42,7 +44,6 @@ type answers struct {
 	allowed answering.Switch
 	offers  map[string]*offer // by the id of a wait, or of a turn
 	tickets map[string]ticket
-	giving  map[string]bool // by id
 	endings []wait.Ending
 	texts   map[string]*texts // by session
 }
@@ -53,7 +54,7 @@ type texts struct {
 }
 
 func newAnswers() answers {
-	return answers{offers: map[string]*offer{}, tickets: map[string]ticket{}, giving: map[string]bool{}, texts: map[string]*texts{}}
+	return answers{offers: map[string]*offer{}, tickets: map[string]ticket{}, texts: map[string]*texts{}}
 }
 
 func (a *answers) textsOf(session string) texts {
@@ -200,6 +201,7 @@ func (f *Forwarder) offerPending(key string, pending []*dialog.Pending) {
 			free = append(free, w)
 		case o.pending == nil:
 		case o.pending.Over():
+			delete(f.answers.textsOf(key).whole, w.ID) // the daemon names no patch, so the next one must not be shown as this
 			f.withdrawOffer(o, "")
 		default:
 			pending = slices.DeleteFunc(pending, func(p *dialog.Pending) bool { return p == o.pending })

@@ -10,7 +10,7 @@ import (
 func (f *Forwarder) newListener() *taps.Listener {
 	listener := &taps.Listener{
 		File: f.Paths.OnThisMachine("buttons.json"), Log: f.Log, Publisher: f.Phone, Answer: f.answerHere,
-		Refused: func(a wait.Answer, outcome wait.Outcome) { f.update(func() { f.recordAnswer(a, outcome) }) },
+		Refused: func(a wait.Answer, outcome wait.Outcome) { f.update(func() { f.apply(f.afterAnswer(a, outcome)) }) },
 	}
 	listener.Load()
 	return listener

@@ -32,6 +32,7 @@ const (
 	// maxRepeats is how many taps on one request's used buttons are told so. The rest are ignored.
 	maxRepeats = 3
 	maxOffers  = 500
+	maxButtons = 12 // of one request, with those that were replaced
 )
 
 // A Topic is where pushes with buttons go, and how taps come back. The zero value is nowhere.
@@ -59,6 +60,7 @@ type Listener struct {
 
 type offer struct {
 	Title   string   `json:"title"`
+	Body    string   `json:"body"`
 	TopicID string   `json:"topic"`
 	Buttons []button `json:"buttons"`
 
@@ -71,6 +73,8 @@ type button struct {
 	Token  string      `json:"token"`
 	Answer wait.Answer `json:"answer"`
 	Spent  bool        `json:"spent,omitempty"`
+	// Replaced says that another with a new token has its place.
+	Replaced bool `json:"replaced,omitempty"`
 }
 
 // Load reads the buttons that an earlier process made. If they cannot be read, they do nothing.
@@ -101,7 +105,7 @@ func (l *Listener) Offer(ctx context.Context, topic Topic, m push.Message, choic
 		return m
 	}
 	if o == nil || !o.closed.IsZero() || o.TopicID != push.TopicID(topic.Mobile) {
-		o = &offer{Title: m.Title, TopicID: push.TopicID(topic.Mobile)}
+		o = &offer{Title: m.Title, Body: m.Body, TopicID: push.TopicID(topic.Mobile)}
 		for _, choice := range choices {
 			o.Buttons = append(o.Buttons, button{Label: choice.Label, Token: tokenPrefix + rand.Text(), Answer: choice.Answer})
 		}
@@ -110,18 +114,25 @@ func (l *Listener) Offer(ctx context.Context, topic Topic, m push.Message, choic
 	}
 	l.topic = topic
 	l.announce()
+	m.Buttons = o.actions(topic)
+	l.mu.Unlock()
+	l.awaitConnection(ctx)
+	return m
+}
+
+func (o *offer) actions(topic Topic) *push.Buttons {
 	replies := push.NtfyClient(topic.Mobile)
 	replies.Topic = answering.ReplyTopic(replies.Topic, topic.Terms)
 	if !topic.Terms.WithToken {
 		replies = replies.Anonymous()
 	}
-	m.Buttons = new(push.Buttons)
+	buttons := new(push.Buttons)
 	for _, b := range o.Buttons {
-		m.Buttons.Actions = append(m.Buttons.Actions, replies.Button(b.Label, b.Token))
+		if !b.Replaced {
+			buttons.Actions = append(buttons.Actions, replies.Button(b.Label, b.Token))
+		}
 	}
-	l.mu.Unlock()
-	l.awaitConnection(ctx)
-	return m
+	return buttons
 }
 
 // Idle reports whether no button is out, so that there is nothing to Keep.
@@ -156,6 +167,7 @@ func (l *Listener) Keep(topic Topic, open func(wait.Target) bool) {
 // A tap is a button that was tapped, with the reason if it is to do nothing.
 type tap struct {
 	button
+	pushID  string
 	offer   *offer
 	refusal string
 }
@@ -165,12 +177,12 @@ func (l *Listener) spend(body string, age time.Duration) (t tap, known bool) {
 	token := []byte(strings.TrimSpace(body))
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, o := range l.offers {
+	for id, o := range l.offers {
 		i := slices.IndexFunc(o.Buttons, func(b button) bool { return subtle.ConstantTimeCompare([]byte(b.Token), token) == 1 })
 		if i < 0 || !strings.HasPrefix(o.Buttons[i].Token, tokenPrefix) {
 			continue
 		}
-		t = tap{button: o.Buttons[i], offer: o}
+		t = tap{button: o.Buttons[i], pushID: id, offer: o}
 		if t.Spent {
 			o.repeats++
 			t.refusal = "that button has been used already"
@@ -180,7 +192,7 @@ func (l *Listener) spend(body string, age time.Duration) (t tap, known bool) {
 		err := l.save()
 		switch {
 		case age > maxAge:
-			t.refusal = "it was too long on its way"
+			t.refusal = wait.Expired.Reason
 		case err != nil:
 			t.refusal = "the disk is full, so the button could not be marked as used"
 		}
@@ -196,14 +208,29 @@ func (l *Listener) carryOut(ctx context.Context, topic Topic, t tap, heard time.
 	} else {
 		l.Refused(t.Answer, outcome)
 	}
-	if outcome.Result == wait.Delivered {
+	if outcome == (wait.Outcome{Result: wait.Delivered}) {
 		return
 	}
-	body := `"` + t.Label + `" did nothing: ` + outcome.Reason
-	if outcome.Result == wait.Unknown {
-		body = `"` + t.Label + `" may not have arrived: ` + outcome.Reason
+	if err := l.Publisher.Send(ctx, topic.Mobile, l.report(topic, t, outcome)); err != nil {
+		l.Log.Warn().Err(err).Msg("the phone could not be told what became of its answer")
 	}
-	if err := l.Publisher.Send(ctx, topic.Mobile, push.Message{Title: t.offer.Title, Body: body, Priority: push.High, Alone: true}); err != nil {
-		l.Log.Warn().Err(err).Msg("the phone could not be told that its answer was refused")
+}
+
+// report returns the push that says what became of a tap. If that is worth making again, it is the request's own push
+// once more, with a new token for that button.
+func (l *Listener) report(topic Topic, t tap, outcome wait.Outcome) push.Message {
+	became := map[wait.Result]string{wait.Delivered: "was delivered", wait.Refused: "did nothing", wait.Unknown: "may not have arrived"}
+	m := push.Message{Title: t.offer.Title, Body: `"` + t.Label + `" ` + became[outcome.Result] + ": " + outcome.Reason, Priority: push.High, Alone: true}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	o := t.offer
+	if !outcome.MayPass() || !o.closed.IsZero() || len(o.Buttons) >= maxButtons {
+		return m
 	}
+	i := slices.IndexFunc(o.Buttons, func(b button) bool { return b.Token == t.Token })
+	o.Buttons[i].Replaced = true
+	o.Buttons = slices.Insert(o.Buttons, i, button{Label: t.Label, Token: tokenPrefix + rand.Text(), Answer: t.Answer})
+	_ = l.save() // it still works for as long as this process runs
+	m.ID, m.Body, m.Buttons = t.pushID, o.Body+"\n"+m.Body, o.actions(topic)
+	return m
 }

@@ -55,7 +55,24 @@ func TestATokenIsGoodOnceAndSoon(t *testing.T) {
 	restarted := listenerWithButtons(dir)
 	again, _ := restarted.spend(allowToken, 0)
 	late, _ := restarted.spend(denyToken, maxAge+time.Second)
-	if first.refusal != "" || !strings.Contains(again.refusal, "used already") || !strings.Contains(late.refusal, "too long") {
+	if first.refusal != "" || !strings.Contains(again.refusal, "used already") || late.refusal != wait.Expired.Reason {
 		t.Errorf("%q, %q, %q", first.refusal, again.refusal, late.refusal)
+	}
+}
+
+func TestATapThatExpiredGetsANewButtonOnTheSamePush(t *testing.T) {
+	l := listenerWithButtons(t.TempDir())
+	late, _ := l.spend(allowToken, maxAge+time.Second)
+	m := l.report(Topic{}, late, wait.Refuse(late.refusal))
+	if m.ID != "push" || m.Buttons == nil || len(m.Buttons.Actions) != 3 {
+		t.Fatalf("%+v", m)
+	}
+	replayed, _ := l.spend(allowToken, 0)
+	fresh, _ := l.spend(m.Buttons.Actions[0].Body, 0)
+	if replayed.refusal == "" || fresh.refusal != "" || fresh.Answer.Choice != wait.Allow {
+		t.Errorf("the old token: %+v; the new one: %+v", replayed, fresh)
+	}
+	if final := l.report(Topic{}, fresh, wait.Refuse("answering is off")); final.Buttons != nil {
+		t.Errorf("a refusal that stands has buttons: %+v", final)
 	}
 }

@@ -93,8 +93,18 @@ type Outcome struct {
 // Refuse returns the outcome of an answer that the agent was not given, and never will be.
 func Refuse(reason string) Outcome { return Outcome{Refused, reason} }
 
-// Expired is the outcome of an answer that was too long on its way.
-var Expired = Refuse("it expired on its way; nothing was done, so answer again")
+// Refusals that say nothing of the request, so that the same answer may be taken next time.
+var (
+	Expired     = Refuse("it expired on its way; nothing was done, so answer again")
+	Unreachable = Refuse("its host is unreachable")
+	NoResponse  = Refuse("its host did not respond in time; nothing was done, so answer again")
+	Starting    = Refuse("peon is starting on its machine; answer again")
+)
+
+// MayPass reports whether the answer is worth giving again.
+func (o Outcome) MayPass() bool {
+	return o == Expired || o == Unreachable || o == NoResponse || o == Starting
+}
 
 // Err is nil only if the agent was given the answer.
 func (o Outcome) Err() error {

@@ -3,6 +3,7 @@ package panel
 import (
 	"context"
 	"errors"
+	"time"
 
 	"peon/internal/wait"
 )
@@ -24,6 +25,8 @@ func (p *Panel) show(ctx context.Context, target wait.Target) (shown, error) {
 // A pageAnswer names options by their places, since the page has their labels only as they are shown.
 type pageAnswer struct {
 	wait.Target
+	// Given is what clock said as the person answered, so that a panel that was frozen does not pass it on late.
+	Given  time.Time
 	Digest string
 	Choice wait.Choice
 	Text   string
@@ -32,6 +35,9 @@ type pageAnswer struct {
 		Text    string
 	}
 }
+
+// clock saves the page from using its own, which may be another machine's.
+func clock(context.Context, struct{}) (time.Time, error) { return time.Now(), nil }
 
 // answer returns what the person should know of one that was delivered.
 func (p *Panel) answer(ctx context.Context, given pageAnswer) (note string, err error) {
@@ -42,7 +48,7 @@ func (p *Panel) answer(ctx context.Context, given pageAnswer) (note string, err 
 	if err != nil {
 		return "", err
 	}
-	outcome := p.relay.Answer(ctx, a)
+	outcome := p.relay.AnswerGivenAt(ctx, a, given.Given)
 	return outcome.Reason, outcome.Err()
 }
 

@@ -87,7 +87,7 @@ func (p *Panel) routes() http.Handler {
 	for name, handler := range map[string]http.Handler{
 		"state": answer(p.state), "sounds": answer(p.sounds), "preview": act(p.preview),
 		"set": act(p.set), "pause": act(p.pause), "focus": act(p.focus), "start": act(p.startRelay),
-		"show": answer(p.show), "answer": answerWithin(maxAnswerBody, p.answer), "dismiss": act(p.dismiss),
+		"show": answer(p.show), "clock": answer(clock), "answer": answerWithin(maxAnswerBody, p.answer), "dismiss": act(p.dismiss),
 	} {
 		routes.Handle("POST /api/"+name, p.needsKey(handler))
 	}

@@ -43,7 +43,8 @@ type state struct {
 
 type row struct {
 	history.Row
-	Outcome string `json:"outcome"`
+	Outcome string        `json:"outcome"`
+	Story   history.Story `json:"story"`
 }
 
 // state returns at once if seen is nil, and otherwise when something has changed since that serial.
@@ -137,13 +138,10 @@ func (p *Panel) addLastEvents(hosts []relay.Host) error {
 
 // recent returns the latest alerts and silences, newest first.
 func (p *Panel) recent() ([]row, error) {
-	found, err := history.Select(p.paths, historyRows, func(entry history.Entry) bool {
-		// The person's own prompts are silent by default, and would crowd out what they came to see.
-		return !entry.Routine() && (entry.Category != event.TaskAcknowledge || entry.Sound != "")
-	})
+	found, err := history.Select(p.paths, historyRows, func(entry history.Entry) bool { return !entry.Routine() })
 	rows := []row{}
 	for _, r := range slices.Backward(found) {
-		rows = append(rows, row{r, r.Outcome()})
+		rows = append(rows, row{r, r.Outcome(), r.Story()})
 	}
 	return rows, err
 }

@@ -56,7 +56,7 @@ func (c *Sender) route(target wait.Target) (link *transport.Link, at inbox.Place
 	if link == nil && !found {
 		return nil, at, errors.New("that request is over")
 	} else if link == nil {
-		return nil, at, errors.New("its host is unreachable")
+		return nil, at, errors.New(wait.Unreachable.Reason)
 	}
 	return link, at, nil
 }
@@ -109,7 +109,7 @@ func (c *Sender) carry(ctx context.Context, a wait.Answer, startBy time.Time) (o
 	if _, refused := errors.AsType[ipc.Refusal](err); refused {
 		return wait.Refuse(err.Error()), false
 	} else if err != nil || wait.Passed(startBy) {
-		return wait.Refuse("its host did not respond in time; nothing was done, so answer again"), false
+		return wait.NoResponse, false
 	}
 	lapsed := time.Now().Add(wait.TicketLife) // the origin made the ticket before now
 	giving, cancel := context.WithDeadline(ctx, lapsed.Add(confirmTime))

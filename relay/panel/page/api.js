@@ -9,7 +9,8 @@
  * @typedef {{name: string, connected: boolean, state: string, carrier: string, version: string, round_trip_ms: number,
  *   last_event?: string, notes: string, paused: boolean}} Host
  * @typedef {{id: string, time: string, host: string, project: string, event: string, category: string, body: string,
- *   sound: string, notified: boolean, errors: string[], outcome: string}} Row
+ *   sound: string, notified: boolean, story: Story}} Row
+ * @typedef {{what: string, agent: string, chat: string, detail: string, waited: string, outcome: string, failed: string}} Story
  * @typedef {{on: boolean, until?: string}} Pause
  * @typedef {Record<string, string | number | boolean>} Settings
  * @typedef {{serial: number, down: string, problems: string[], sessions: Session[], hosts: Host[], history: Row[],

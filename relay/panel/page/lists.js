@@ -4,12 +4,6 @@ import { attempt, byId, element, setText, showList } from "./dom.js";
 import { keepChoice } from "./choice.js";
 import { followRequest, review } from "./request.js";
 
-/** @type {Record<string, string>} */
-const happenings = {
-  "session.start": "started", "task.acknowledge": "prompted", "task.complete": "finished", "task.error": "failed",
-  "input.required": "needed you", "resource.limit": "hit a limit", "user.spam": "rapid prompts", "session.end": "ended",
-};
-
 /** @param {number} seconds */
 function span(seconds) {
   const minutes = Math.floor(seconds / 60);
@@ -98,11 +92,13 @@ function drawHost(host) {
 
 /** @param {Row} row */
 function drawRow(row) {
-  const tone = row.errors.length ? "bad" : row.sound || row.notified ? "good" : "calm";
+  const { what, agent, chat, detail, waited, outcome, failed } = row.story;
+  const tone = failed ? "bad" : row.sound || row.notified ? "good" : "calm";
   return element("li", tone, element("span", "dot"),
     element("div", "grow",
-      element("div", "line", place(row), element("bdi", "", happenings[row.category] ?? row.event)),
-      element("div", "muted outcome", row.outcome)),
+      element("div", "line", place(row), element("bdi", "", `${agent} ${what}`), chat && element("bdi", "muted", chat)),
+      detail && element("div", "wants", detail),
+      element("div", "muted outcome", [waited, outcome, failed].filter(Boolean).join(" · "))),
     element("span", "muted when", clock(row.time)));
 }
 

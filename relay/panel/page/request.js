@@ -5,6 +5,8 @@ import { attempt, byId, element, notice, setText, toast } from "./dom.js";
 
 /** How long a request must have been on the screen before anything can be agreed to. */
 const settleTime = 700;
+/** How long after a press it may still be sent. */
+const pressLife = 3000;
 
 const dialog = /** @type {HTMLDialogElement} */ (byId("request"));
 const body = byId("request-body");
@@ -84,6 +86,14 @@ export async function review(session, id) {
   }, settleTime);
 }
 
+/** Reads the panel's clock, by which an answer expires. @returns {Promise<string>} */
+async function timeOfPress() {
+  const pressed = Date.now();
+  const time = await call("clock").catch(() => "");
+  if (!time || Date.now() - pressed > pressLife) throw new Error("The panel did not respond in time. Nothing was done, so answer again.");
+  return time;
+}
+
 /** @param {string} choice */
 async function give(choice) {
   const given = open;
@@ -96,7 +106,8 @@ async function give(choice) {
   given.busy = true;
   showButtons();
   try {
-    toast(await call("answer", { session: given.session.id, id: given.request.id, digest: given.request.digest, choice, text, picks }));
+    const time = await timeOfPress();
+    toast(await call("answer", { given: time, session: given.session.id, id: given.request.id, digest: given.request.digest, choice, text, picks }));
     if (open === given) dialog.close();
   } catch (error) {
     const known = error instanceof Error && error.constructor === Error;

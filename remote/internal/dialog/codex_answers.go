@@ -101,7 +101,7 @@ func (p *Pending) Request(s rules.Session, w ledger.Wait, patch string) (wait.Re
 		r.Questions = partsOf(p.params.Get("questions"), "multiple")
 		return r, nil
 	case p.method == askPatch && patch == "":
-		return r, errors.New("peon does not have the whole patch: it is over 1 MiB, or was asked before peon started or answering was on")
+		return r, errors.New("peon does not have the whole patch: it is over 1 MiB, or peon has not followed it from the start")
 	case p.method == askPatch:
 		r.Fields = []wait.Field{{Name: "patch", Text: patch}}
 	}

@@ -92,3 +92,29 @@ func TestPastTheLimitTheOldestIsSuperseded(t *testing.T) {
 		t.Errorf("%d open, after %v", len(l), ended)
 	}
 }
+
+func TestAnotherRequestsDialogDoesNotShowAHiddenOne(t *testing.T) {
+	w := Wait{Since: at(0)}
+	for name, c := range map[string]struct {
+		began  int
+		shared time.Time
+		hidden bool
+	}{
+		"its own":                      {began: 40},
+		"one from before":              {began: -2000, hidden: true},
+		"one from much later":          {began: 9000, hidden: true},
+		"one seen beside another wait": {began: 40, shared: at(40), hidden: true},
+	} {
+		if got := w.Hidden(State{Activity: Waiting, Since: at(c.began), Read: at(10000)}, true, c.shared); got != c.hidden {
+			t.Errorf("%s: hidden is %v", name, got)
+		}
+	}
+}
+
+func TestAmongSeveralDialogsOnlyAQuickToolIsSurelyWaiting(t *testing.T) {
+	several := Ledger{{ID: "edit", Tool: "Edit", Since: at(0)}, {ID: "slow", Tool: "mcp__db__migrate", Since: at(0)}}
+	kept, _ := several.Observe(State{Activity: Waiting, Since: at(10), Read: at(500)}, func(Wait) bool { return false })
+	if !kept[0].Sure || kept[1].Sure {
+		t.Errorf("%+v", kept)
+	}
+}

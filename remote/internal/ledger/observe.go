@@ -97,11 +97,26 @@ func (l Ledger) observeDialog(state State, held func(Wait) bool) (Ledger, []wait
 		if !state.Since.Before(w.Since) || state.Read.Sub(w.Since) >= publishLag {
 			w.Shown = cmp.Or(state.Since, w.Since)
 		}
-		// Among several dialogs, the state does not say which is open, and an allowed command is silent until it ends.
+		// Among several dialogs, the state does not say which is open, and an allowed tool is silent until it ends.
 		if !w.Shown.IsZero() {
-			w.Sure = len(kept) == 1 || !w.Command
+			w.Sure = len(kept) == 1 || w.endsAtOnce()
 		}
 	}), ended
+}
+
+func (w Wait) endsAtOnce() bool {
+	quick := []string{"", "Edit", "MultiEdit", "Write", "NotebookEdit", "Read", "Glob", "Grep", "apply_patch"}
+	return !w.Command && (w.Kind() != wait.Permission || slices.Contains(quick, w.Tool))
+}
+
+// Hidden reports whether the wait's own hook keeps its dialog from appearing, given what was thought before.
+// A dialog that began at shared, or not about when the wait did, may be another request's and so proves nothing.
+func (w Wait) Hidden(state State, was bool, shared time.Time) bool {
+	const earliest, latest = -450 * time.Millisecond, 3 * time.Second
+	if lag := state.Since.Sub(w.Since); state.ShowsDialog() && !state.Since.Equal(shared) && lag > earliest && lag < latest {
+		return false
+	}
+	return was || state.Activity == Busy && state.Since.Before(w.Since) && state.Read.Sub(w.Since) > latest
 }
 
 // Misses reports whether the agent has shown a dialog for so long that no hook is going to tell of it.

@@ -99,7 +99,7 @@ func (b *Box) compact() {
 	began := time.Now()
 	changes := []Change{{
 		Calls: b.Calls, Call: b.LastCall(), Shared: &b.Shared, Sessions: b.Sessions, Alerts: b.Alerts, Acked: b.Acked, Fired: b.Fired,
-		Unsure: b.Unsure, Floor: b.Floor, Last: b.Last, Dropped: b.Dropped, Folded: b.Folded,
+		Unsure: b.Unsure, Giving: b.Giving, Floor: b.Floor, Last: b.Last, Dropped: b.Dropped, Folded: b.Folded,
 	}}
 	for i := range b.Entries {
 		changes = append(changes, Change{Entry: &b.Entries[i]})

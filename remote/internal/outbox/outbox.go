@@ -11,6 +11,7 @@ import (
 
 	"peon/internal/event"
 	"peon/internal/journal"
+	"peon/internal/wait"
 	"peon/remote/internal/phone"
 	"peon/remote/internal/rules"
 	"peon/transport"
@@ -40,6 +41,7 @@ type Change struct {
 	Acked    map[transport.Fingerprint]uint64 `json:"acked,omitempty"`
 	Fired    map[string]time.Time             `json:"fired,omitempty"`
 	Unsure   map[string]*string               `json:"unsure,omitempty"`
+	Giving   map[string]*wait.Answer          `json:"giving,omitempty"`
 	// Floor is the number up to which entries are done with, and Dropped how many in all were never delivered.
 	Floor   uint64 `json:"floor,omitempty"`
 	Dropped int    `json:"dropped,omitempty"`
@@ -60,8 +62,9 @@ type State struct {
 	Sessions map[string]*rules.Session
 	Alerts   map[string]*phone.Alert
 	Acked    map[transport.Fingerprint]uint64
-	Fired    map[string]time.Time // when each agent last called its hook
-	Unsure   map[string]*string   // why an agent's own state could not be read
+	Fired    map[string]time.Time    // when each agent last called its hook
+	Unsure   map[string]*string      // why an agent's own state could not be read
+	Giving   map[string]*wait.Answer // answers on their way to an agent, without their words, by wait
 	Floor    uint64
 	Dropped  int
 	Folded   int
@@ -85,6 +88,7 @@ func read(path string) (state State, lines, damaged int, err error) {
 	state = State{
 		Sessions: map[string]*rules.Session{}, Alerts: map[string]*phone.Alert{},
 		Acked: map[transport.Fingerprint]uint64{}, Fired: map[string]time.Time{}, Unsure: map[string]*string{},
+		Giving: map[string]*wait.Answer{},
 	}
 	damaged, err = journal.Read(path, func(c Change) {
 		state.apply(c)
@@ -106,6 +110,7 @@ func (s *State) apply(c Change) {
 	merge(s.Sessions, c.Sessions)
 	merge(s.Alerts, c.Alerts)
 	merge(s.Unsure, c.Unsure)
+	merge(s.Giving, c.Giving)
 	maps.Copy(s.Acked, c.Acked)
 	maps.Copy(s.Fired, c.Fired)
 	for _, number := range c.Acked {
