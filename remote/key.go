@@ -34,5 +34,6 @@ func (f *Forwarder) dial(ctx context.Context, pairing transport.Pairing, stated 
 			return nil, transport.Address{}, err
 		}
 	}
-	return f.Dial(ctx, identity, pairing.Relay, transport.Search(f.Paths, pairing, stated))
+	link, address, err := f.Dial(ctx, identity, pairing.Relay, transport.Search(f.Paths, pairing, stated))
+	return link, address, pairing.Explain(err)
 }

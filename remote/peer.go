@@ -237,6 +237,10 @@ func (f *Forwarder) linked(p *peer, link *transport.Link, address string, welcom
 		p.stale[key] = true
 	}
 	f.takeSettings(p, welcome.Name, welcome.Settings)
+	if !p.Tunnelled && (transport.Address{URL: address}).IsTunnel(f.Paths, p.Relay) { // an earlier release paired it
+		p.Tunnelled = true
+		f.store(p)
+	}
 	f.announceChange()
 }
 
@@ -268,7 +272,7 @@ func (f *Forwarder) takeSettings(p *peer, name string, settings transport.Settin
 func (f *Forwarder) store(p *peer) {
 	err := transport.UpdatePairing(f.Paths, p.Relay, func(stored *transport.Pairing) {
 		stored.Name, stored.Revoked, stored.Settings, stored.Pause = p.Name, p.Revoked, p.Settings, p.Pause
-		stored.SessionPauses = p.SessionPauses
+		stored.SessionPauses, stored.Tunnelled = p.SessionPauses, stored.Tunnelled || p.Tunnelled
 	})
 	if err != nil {
 		f.Log.Error().Err(err).Msg("the relay's settings cannot be stored")

@@ -37,6 +37,8 @@ type pushOutcome struct {
 	note string
 	// unheard says that a relay was asked, and did not say what it did.
 	unheard bool
+	// relayed says that a relay sent it.
+	relayed bool
 }
 
 func (f *Forwarder) startPush(alert phone.Alert, decision phone.Decision, link *transport.Link, pairing transport.Pairing) {
@@ -63,6 +65,9 @@ func (f *Forwarder) startPush(alert phone.Alert, decision phone.Decision, link *
 			outcome.err = attempt.clear(ctx)
 		} else {
 			outcome = attempt.send(ctx)
+		}
+		if outcome.relayed {
+			_ = push.NoteRelayed(push.LedgerPath(f.Paths)) // doctor reports a ledger that cannot be used
 		}
 		f.update(func() {
 			delete(f.sending, id)
@@ -136,7 +141,7 @@ func (a pushAttempt) send(ctx context.Context) pushOutcome {
 	if a.link != nil {
 		answered, err := a.sendByRelay(ctx)
 		if answered {
-			return pushOutcome{err: push.FromWire(err)}
+			return pushOutcome{err: push.FromWire(err), relayed: err == nil}
 		}
 		if err != nil && !a.settings.Direct {
 			return pushOutcome{err: push.Passing(err), note: "not sent: " + err.Error()}

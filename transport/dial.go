@@ -56,6 +56,18 @@ func (e *DialError) Error() string {
 	return fmt.Sprintf("%v at %s; %s", e.Cause, e.Address, advice[e.Cause])
 }
 
+// Explain rewords Dial's error for a host with a tunnel, to which the advice about ports does not apply.
+func (p Pairing) Explain(err error) error {
+	failed, isDial := errors.AsType[*DialError](err)
+	if _, isExact := errors.AsType[*obstacle](err); !p.Tunnelled || !isDial || isExact {
+		return err
+	}
+	return &DialError{event.Line(p.RelayName, event.MaxName), &obstacle{
+		kind: failed.Cause, what: "the laptop's tunnel to this host is down",
+		advice: `the laptop opens it by itself while it is awake and its relay runs, and "peon doctor" there says why it has not`,
+	}}
+}
+
 // telling ranks failures by how much they say about what is wrong.
 func (e *DialError) telling() int {
 	ranks := []error{ErrNothingListens, ErrNotARelay, ErrHangsUp, ErrNoAnswer, ErrWrongRelay}

@@ -24,6 +24,8 @@ type Pairing struct {
 	Stated string   `json:"stated,omitempty"`
 	// Roams says that the relay was found beyond this machine, so the whole search is worth repeating.
 	Roams bool `json:"roams,omitempty"`
+	// Tunnelled says that the relay keeps a tunnel of its own to this host, as it does after "peon hosts add".
+	Tunnelled bool `json:"tunnelled,omitempty"`
 
 	Settings Settings     `json:"settings"`
 	Pause    config.Pause `json:"pause"` // the laptop's, on this machine's clock
@@ -112,6 +114,7 @@ func Pair(ctx context.Context, paths config.Paths, token Token, stated string) (
 		return Pairing{}, err
 	}
 	pairing.Name, pairing.RelayName, pairing.Roams = welcome.Name, welcome.RelayName, !address.IsNear()
+	pairing.Tunnelled = address.IsTunnel(paths, token.Relay)
 	pairing.Take(welcome.Settings, time.Now())
 	return pairing, disk.Update(pairingsFile(paths), func(all *[]Pairing) error {
 		if i := slices.IndexFunc(*all, func(p Pairing) bool { return p.Relay == pairing.Relay }); i >= 0 {

@@ -65,6 +65,11 @@ func Tunnels(paths config.Paths, relay Fingerprint) (sockets []string) {
 	return sockets
 }
 
+// IsTunnel reports whether the address is one of those.
+func (a Address) IsTunnel(paths config.Paths, relay Fingerprint) bool {
+	return strings.HasPrefix(a.URL, "unix:"+TunnelPrefix(paths, relay))
+}
+
 // Search lists where the pairing's relay may be, nearest first. stated is StatedAddress now, which with the one given at
 // pairing replaces all but the relay's own tunnels. A machine that has only ever found its relay on loopback, and is
 // no container, does not go knocking on its gateway and its network.

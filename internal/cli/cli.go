@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,10 @@ func Main(args []string) int {
 		return 0
 	}
 	app := newApp()
+	var noTopic error
+	app.CommandNotFound = func(c *cli.Context, name string) { noTopic = noSuchCommand(c.Command, name) } // after "help"
 	err := app.RunContext(context.Background(), flagsFirst(app, fromWindowsForm(app, args)))
+	err = cmp.Or(err, noTopic)
 	if code, quiet := errors.AsType[exitCode](err); quiet {
 		return int(code)
 	}

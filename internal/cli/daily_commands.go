@@ -14,7 +14,6 @@ import (
 	"peon/internal/config"
 	"peon/internal/event"
 	"peon/relay"
-	"peon/relay/history"
 	"peon/remote"
 )
 
@@ -27,16 +26,7 @@ func dailyCommands() []*cli.Command {
 			Flags:       []cli.Flag{&cli.BoolFlag{Name: "link-only", Usage: "exit 0 if the relay recorded it, even if an output failed"}},
 			Action:      anywhere(sendTest),
 		},
-		{
-			Name: "history", Usage: "show recent events, with the reason for each silence",
-			Description: "Examples:\n  peon history\n  peon history --json --last 100",
-			Flags: []cli.Flag{
-				jsonFlag(),
-				&cli.IntFlag{Name: "last", Usage: "show the newest `N` events", DefaultText: "20, or all with --json"},
-				&cli.BoolFlag{Name: "all", Usage: "include tool calls and other events that never alert, as --json does"},
-			},
-			Action: anywhere(showHistory),
-		},
+		historyCommand(),
 		sessionsCommand(),
 		focusCommand(),
 		dismissCommand(),
@@ -93,40 +83,6 @@ func sendTest(u user) error {
 		return errors.New(`an output failed; "peon doctor" on the laptop says what mends it`)
 	}
 	return nil
-}
-
-func showHistory(u user) error {
-	last := u.Int("last")
-	switch {
-	case last < 0:
-		return errors.New("--last must not be negative")
-	case u.IsSet("last"):
-	case u.Bool("json"):
-		last = 3 * history.RowsPerFile
-	default:
-		last = 20
-	}
-	everything := u.Bool("json") || u.Bool("all")
-	rows, err := history.Select(u.paths, last, func(entry history.Entry) bool { return everything || !entry.Routine() })
-	if paired, _, _ := remote.HasRole(u.paths); paired && len(rows) == 0 {
-		return errors.New(`this machine is a paired host, whose events are recorded on the laptop; run "peon history" there`)
-	}
-	if err != nil || u.Bool("json") {
-		return errors.Join(err, sayEach(u, rows))
-	}
-	if len(rows) == 0 {
-		u.say(`No event yet; "peon test" sends one.`)
-		return nil
-	}
-	table := [][]string{{"TIME", "HOST", "PROJECT", "AGENT", "EVENT", "OUTCOME"}}
-	for _, row := range rows {
-		layout := time.TimeOnly
-		if time.Since(row.Time) > 12*time.Hour {
-			layout = "Jan 2 15:04"
-		}
-		table = append(table, []string{row.Time.Local().Format(layout), row.Host, row.Project, row.Agent, row.Event, row.Outcome()})
-	}
-	return u.table(table)
 }
 
 func clockTime(at time.Time) string {

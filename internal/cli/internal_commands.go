@@ -42,7 +42,7 @@ func internalCommands() []*cli.Command {
 			Name: provision.LeaveCommand, Hidden: true, ArgsUsage: "RELAY", Flags: []cli.Flag{&cli.BoolFlag{Name: "keep-binary"}},
 			Action: anywhere(func(u user) error {
 				outcome, err := setup.Leave(u.ctx(), u.paths, u.Args().First(), u.Bool("keep-binary"))
-				return errors.Join(err, u.reportAgents(outcome, "removed from", "", ""))
+				return errors.Join(err, u.reportAgents(outcome, uninstalled))
 			}),
 		},
 	}

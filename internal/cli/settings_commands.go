@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -29,7 +30,7 @@ func settingsCommands() []*cli.Command {
 					u.say("%s", u.paths.Config())
 					return nil
 				})},
-				{Name: "check", Usage: "report wrong values and misspelt keys; exit 1 if a value cannot be used", ArgsUsage: "[FILE]", Action: anywhere(checkConfig)},
+				{Name: "check", Usage: "report wrong values, and keys, agents, packs and sounds that do not exist; exit 1 if a value cannot be used", ArgsUsage: "[FILE]", Action: anywhere(checkConfig)},
 				{Name: "restore", Usage: "put the last good settings in place of a damaged config.json", Action: anywhere(restoreConfig)},
 			},
 		},
@@ -75,7 +76,18 @@ func getSetting(u user) error {
 }
 
 func setSetting(u user) error {
-	return u.changeSetting(u.Args().First(), func(paths config.Paths, key string) error { return config.SetText(paths, key, u.Args().Get(1)) })
+	key := u.Args().First()
+	err := u.changeSetting(key, func(paths config.Paths, key string) error { return config.SetText(paths, key, u.Args().Get(1)) })
+	if err != nil {
+		return err
+	}
+	loaded := config.Load(u.paths)
+	for _, warning := range append(loaded.Warnings, u.missingNames(loaded.Settings)...) {
+		if about, _, _ := strings.Cut(warning, ": "); strings.HasPrefix(about+".", key+".") || strings.HasPrefix(key, about+".") {
+			u.warn("saved, but %s", warning)
+		}
+	}
+	return nil
 }
 
 // changeSetting returns once a running relay has the change.
@@ -114,7 +126,8 @@ func checkConfig(u user) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	for _, warning := range loaded.Warnings {
+	warnings := append(loaded.Warnings, u.missingNames(loaded.Settings)...)
+	for _, warning := range warnings {
 		u.say("warning: %s", warning)
 	}
 	for _, problem := range loaded.Errors {
@@ -122,6 +135,10 @@ func checkConfig(u user) error {
 	}
 	if len(loaded.Errors) > 0 {
 		return fmt.Errorf(`%s has values that cannot be used, so their defaults apply; "peon config set KEY VALUE" mends one`, path)
+	}
+	if len(warnings) > 0 {
+		u.say("%s can be used, but what is warned of has no effect.", path)
+		return nil
 	}
 	u.say("%s is fine.", path)
 	return nil

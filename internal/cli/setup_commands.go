@@ -6,12 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
 	"peon/internal/config"
-	"peon/internal/event"
 	"peon/internal/setup"
 	"peon/internal/version"
 	"peon/remote/agents"
@@ -22,6 +20,7 @@ func setupCommands() []*cli.Command {
 		return append([]cli.Flag{
 			&cli.BoolFlag{Name: "dry-run", Usage: "say what would change, and change nothing"},
 			&cli.BoolFlag{Name: "project", Usage: "act on the project in this directory, not on the whole user"},
+			&cli.BoolFlag{Name: "verbose", Usage: "name every file"},
 		}, more...)
 	}
 	return []*cli.Command{
@@ -75,11 +74,15 @@ func install(u user) error {
 		return err
 	}
 	u.settings()
+	words := installed
+	if s.DryRun {
+		words = wouldInstall
+	}
 	outcome, err := setup.Install(u.ctx(), s, u.Bool("host"))
 	if len(outcome.Agents) == 0 && err == nil {
 		u.say(`No agent's config folder is here yet. Start your agent once and run "peon install" again, or name it: "peon install claude".`)
 	}
-	if err = errors.Join(err, u.reportAgents(outcome, "registered in", "would be registered in", "already registered in")); err != nil {
+	if err = errors.Join(err, u.reportAgents(outcome, words)); err != nil {
 		return err
 	}
 	if outcome.Laptop && !s.DryRun {
@@ -93,33 +96,10 @@ func uninstall(u user) error {
 	if err != nil {
 		return err
 	}
+	words := uninstalled
+	if s.DryRun {
+		words = wouldUninstall
+	}
 	outcome, err := setup.Uninstall(u.ctx(), s, u.Bool("purge"))
-	return errors.Join(err, u.reportAgents(outcome, "removed from", "would be removed from", ""))
-}
-
-func (u user) reportAgents(outcome setup.Outcome, done, planned, unchanged string) error {
-	var failed []error
-	if u.Bool("dry-run") {
-		done = planned
-	}
-	for _, result := range outcome.Agents {
-		label, files := event.AgentLabel(result.Agent), strings.Join(result.Files, ", ")
-		switch {
-		case result.Err != nil:
-			failed = append(failed, fmt.Errorf("%s: %w", label, result.Err))
-		case result.Changed:
-			u.say("%s: %s %s", label, done, files)
-		case unchanged != "" && files != "":
-			u.say("%s: %s %s", label, unchanged, files)
-		case len(result.Notes) > 0:
-			u.say("%s:", label)
-		}
-		for _, note := range result.Notes {
-			u.say("  %s", note)
-		}
-	}
-	for _, note := range outcome.Notes {
-		u.say("%s", note)
-	}
-	return errors.Join(failed...)
+	return errors.Join(err, u.reportAgents(outcome, words))
 }

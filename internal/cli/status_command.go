@@ -16,6 +16,7 @@ import (
 	"peon/internal/damage"
 	"peon/internal/disk"
 	"peon/internal/event"
+	"peon/internal/push"
 	"peon/internal/version"
 	"peon/relay"
 	"peon/remote"
@@ -36,6 +37,14 @@ type statusLines [][]string
 
 func (s *statusLines) add(name, format string, args ...any) {
 	*s = append(*s, []string{name + ":", event.Line(fmt.Sprintf(format, args...), event.MaxPath)})
+}
+
+// alarm puts what keeps alerts from the person ahead of all other lines.
+func (s *statusLines) alarm(format string, args ...any) {
+	var line statusLines
+	line.add("PROBLEM", format, args...)
+	earlier := len(slices.DeleteFunc(slices.Clone(*s), func(other []string) bool { return other[0] != line[0][0] }))
+	*s = slices.Insert(*s, earlier, line[0])
 }
 
 func showStatus(u user) error {
@@ -107,6 +116,7 @@ func (s *statusLines) addDamage(paths config.Paths) {
 
 func (s *statusLines) addHost(paths config.Paths, pairings []transport.Pairing, origin remote.Status) {
 	s.add("role", "paired host")
+	cutOff := 0
 	for _, pairing := range pairings {
 		link, state := origin.Links[pairing.Relay], "idle; the next event connects"
 		switch {
@@ -119,10 +129,58 @@ func (s *statusLines) addHost(paths config.Paths, pairings []transport.Pairing, 
 		case link.Problem != "":
 			state = "not connected: " + link.Problem
 		}
+		if pairing.Revoked || strings.HasPrefix(state, "not connected") {
+			cutOff++
+		}
 		if pairing.Pause.Active(time.Now()) {
 			state += " (paused there)"
 		}
 		s.add("relay", "%s (%s), as %s: %s", pairing.RelayName, pairing.Relay.Short(), pairing.Name, state)
+	}
+	if cutOff == len(pairings) {
+		s.alarm("no laptop can be reached, so this host's alerts wait here")
+	}
+	if settings := pairings[len(pairings)-1].Settings; settings.Direct {
+		s.addPhoneTrouble(paths, settings.Phone)
+	}
+}
+
+func (s *statusLines) addPhoneTrouble(paths config.Paths, phone config.Mobile) {
+	ledger, _ := push.ReadLedger(push.LedgerPath(paths))
+	const failing = "alerts do not reach the phone: "
+	switch ledger = ledger.For(phone); {
+	case !phone.On():
+	case push.Check(phone) != nil:
+		s.alarm(failing+"%v", push.Check(phone))
+	case !ledger.HeldUntil.IsZero():
+		s.alarm(failing+"they are held back until %s, as %s", clockTime(ledger.HeldUntil), ledger.HeldFor)
+	case ledger.Failing():
+		s.alarm(failing+"the last push, at %s, was refused: %s", ledger.LastRefused.Local().Format(time.Stamp), ledger.Refusal)
+	}
+}
+
+func (s *statusLines) addRelayDown(u user, err error) {
+	s.add("relay", "%v", err)
+	hosts, _ := u.relay().Hosts(u.ctx())
+	switch {
+	case !errors.Is(err, relay.ErrNotRunning):
+		s.alarm(`the relay does not answer, so nothing sounds; "peon doctor" says what mends it`)
+	case len(hosts) > 0:
+		s.alarm("the relay is down, so nothing sounds, and alerts from your %s wait until it is started", event.Count(len(hosts), "host"))
+	default:
+		s.alarm("the relay is down, so nothing sounds until you start it, or an agent's next event does")
+	}
+}
+
+func (s *statusLines) addOutputTroubles(info relay.Info, settings config.Settings) {
+	if info.Problems["sound"] != "" && settings.Enabled {
+		s.alarm("no sound can be played")
+	}
+	if info.Problems["banner"] != "" && settings.DesktopNotifications {
+		s.alarm("no banner can be shown")
+	}
+	if info.Problems["port"] != "" {
+		s.alarm("hosts that use the relay's port cannot reach it")
 	}
 }
 
@@ -135,8 +193,9 @@ func (s *statusLines) addLaptop(u user) {
 		s.add("relay", "running on %s (pid %d)", info.Address, info.PID)
 		s.add("sound", "%s", cmp.Or(info.Problems["sound"], onOrOff(loaded.Enabled, "ok")))
 		s.add("banners", "%s", cmp.Or(info.Problems["banner"], onOrOff(loaded.DesktopNotifications, "ok")))
+		s.addOutputTroubles(info, loaded.Settings)
 	case laptop:
-		s.add("relay", "%v, or let the next hook do so", err)
+		s.addRelayDown(u, err)
 	default:
 		s.add("role", "%v", remote.ErrNoRole)
 	}
@@ -155,6 +214,7 @@ func (s *statusLines) addLaptop(u user) {
 		s.add("phone", "%s, when %s; you count as %s (%s)", loaded.Mobile.Service, loaded.Mobile.When,
 			map[bool]string{true: "away", false: "present"}[info.Away], info.AwayWhy)
 	}
+	s.addPhoneTrouble(u.paths, loaded.Mobile)
 	for _, part := range slices.Sorted(maps.Keys(info.Problems)) {
 		if part != "sound" && part != "banner" {
 			s.add(part, "%s", info.Problems[part])

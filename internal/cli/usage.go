@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"peon/internal/spelling"
 )
 
 // refuseMistakes makes a wrong flag, subcommand or number of arguments an error that says where help is.
@@ -45,7 +47,7 @@ func arity(usage string) (least, most int) {
 
 func showHelpOrRefuse(c *cli.Context) error {
 	if c.Args().Present() {
-		return fmt.Errorf("no such command %q; see \"%s --help\"", c.Args().First(), c.Command.HelpName)
+		return noSuchCommand(c.Command, c.Args().First())
 	}
 	if c.Command.HelpName == c.App.HelpName {
 		return cli.ShowAppHelp(c)
@@ -53,7 +55,26 @@ func showHelpOrRefuse(c *cli.Context) error {
 	return cli.ShowSubcommandHelp(c)
 }
 
+func noSuchCommand(parent *cli.Command, name string) error {
+	var names []string
+	for _, command := range parent.VisibleCommands() {
+		names = append(names, command.Names()...)
+	}
+	if nearest := spelling.Nearest(name, names); nearest != "" {
+		return fmt.Errorf("no such command %q; did you mean \"%s %s\"?", name, parent.HelpName, nearest)
+	}
+	return fmt.Errorf("no such command %q; see \"%s --help\"", name, parent.HelpName)
+}
+
 func explainUsage(c *cli.Context, err error, _ bool) error {
+	var names []string
+	for _, flag := range c.Command.VisibleFlags() {
+		names = append(names, flag.Names()[0])
+	}
+	name, undefined := strings.CutPrefix(err.Error(), "flag provided but not defined: -")
+	if nearest := spelling.Nearest(name, names); undefined && nearest != "" {
+		return fmt.Errorf("%w; did you mean \"--%s\"? See \"%s --help\"", err, nearest, c.Command.HelpName)
+	}
 	return fmt.Errorf("%w; see \"%s --help\"", err, c.Command.HelpName)
 }
 

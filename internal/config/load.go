@@ -12,11 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xrash/smetrics"
-
 	"peon/internal/disk"
 	"peon/internal/event"
 	"peon/internal/jsonedit"
+	"peon/internal/spelling"
 )
 
 // MaxFileSize bounds a config file.
@@ -196,7 +195,7 @@ func (l *Loaded) checkNames(prefix string, group json.RawMessage, known []string
 		case slices.ContainsFunc(known, func(k string) bool { return strings.HasPrefix(k, name+".") }):
 			l.checkNames(name+".", members[member], known)
 		default:
-			l.Warnings = append(l.Warnings, unknown("key", name, known))
+			l.Warnings = append(l.Warnings, spelling.Unknown("key", name, known))
 		}
 	}
 }
@@ -205,7 +204,7 @@ func (l *Loaded) checkNames(prefix string, group json.RawMessage, known []string
 func (l *Loaded) checkEntries() {
 	for _, c := range slices.Sorted(maps.Keys(l.Categories)) {
 		if !c.Valid() {
-			l.Warnings = append(l.Warnings, "categories: "+unknown("category", string(c), categoryNames()))
+			l.Warnings = append(l.Warnings, "categories: "+spelling.Unknown("category", string(c), categoryNames()))
 		}
 	}
 	for i, rule := range l.PathRules {
@@ -218,18 +217,4 @@ func (l *Loaded) checkEntries() {
 			l.Warnings = append(l.Warnings, fmt.Sprintf(`ide_rules: item %d needs "pack", and an agent's id as "ide"`, i+1))
 		}
 	}
-}
-
-// unknown words a misspelt name, with the nearest known one if any is near.
-func unknown(what, name string, known []string) string {
-	message := fmt.Sprintf("unknown %s %q", what, name)
-	if len(name) > event.MaxName {
-		return event.Line(message, event.MaxName)
-	}
-	distance := func(candidate string) int { return smetrics.WagnerFischer(strings.ToLower(name), candidate, 1, 1, 1) }
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= max(2, len(name)/4) {
-		message += fmt.Sprintf("; did you mean %q?", nearest)
-	}
-	return message
 }

@@ -82,7 +82,7 @@ func Walk(ctx context.Context, paths config.Paths, report func(Finding)) *Findin
 		w.checkHosts(ctx)
 	}
 	w.checkAnswers(ctx, pairings, phone)
-	w.checkPhone(phone, len(pairings) == 0 || pairings[len(pairings)-1].Settings.Direct)
+	w.checkPhone(phone, len(pairings) > 0, len(pairings) == 0 || pairings[len(pairings)-1].Settings.Direct)
 	return w.first
 }
 
@@ -140,6 +140,7 @@ func (w *walk) checkRelays(ctx context.Context, pairings []transport.Pairing) (l
 			continue
 		}
 		link, address, err := transport.Dial(ctx, self, pairing.Relay, transport.Search(w.paths, pairing, stated))
+		err = pairing.Explain(err)
 		var remedy string
 		if len(pairings) > 1 {
 			remedy = fmt.Sprintf("wake %s or, if that laptop is gone, run: peon unpair %s", event.Line(pairing.RelayName, event.MaxName), pairing.Relay.Short())
@@ -239,7 +240,7 @@ func (w *walk) checkOutputs(ctx context.Context, onHost bool) {
 	check("banner", outputs.BannersOn, outputs.BannerProblem, "start a notification daemon; from the desktop, "+where+restart, "there is a banner service")
 }
 
-func (w *walk) checkPhone(phone config.Mobile, direct bool) {
+func (w *walk) checkPhone(phone config.Mobile, onHost, direct bool) {
 	if !phone.On() {
 		return
 	}
@@ -253,8 +254,12 @@ func (w *walk) checkPhone(phone config.Mobile, direct bool) {
 		w.broken("phone", cmp.Or(push.Check(phone), err), "")
 	case time.Now().Before(ledger.HeldUntil):
 		w.broken("phone", fmt.Sprintf("held back until %s: %s", ledger.HeldUntil.Local().Format(time.TimeOnly), ledger.HeldFor), "wait, or use a server of your own")
-	case ledger.LastRefused.After(ledger.LastSent):
+	case ledger.Failing() && onHost:
+		w.broken("phone", "this host's last push was refused: "+ledger.Refusal, "on the laptop, run: peon mobile test; if that works, let this host reach the service")
+	case ledger.Failing():
 		w.broken("phone", "the last push was refused: "+withLocalNetwork(runtime.GOOS, ledger.Refusal), "mend the settings, then run: peon mobile test")
+	case ledger.Refused():
+		w.note("phone", "pushes go out through the laptop; this host has had no need to send its own since one failed at %s", ledger.LastRefused.Local().Format(time.Stamp))
 	default:
 		w.fine("phone", "%s; %d sent today from this machine", phone.Service, ledger.SentToday)
 	}

@@ -29,6 +29,8 @@ type Ledger struct {
 
 	LastRefused time.Time `json:"last_refused,omitzero"`
 	Refusal     string    `json:"refusal,omitempty"`
+	// LastRelayed is when the laptop sent a push for this host. It is noted only after a refusal.
+	LastRelayed time.Time `json:"last_relayed,omitzero"`
 	// Missed counts the alerts that did not go out since the last one that did.
 	Missed int `json:"missed,omitempty"`
 	// MissedIDs names the newest of them, so that one that is tried again counts once.
@@ -55,6 +57,23 @@ func (l Ledger) For(mobile config.Mobile) Ledger {
 		return Ledger{Account: account, Day: l.Day}
 	}
 	return l
+}
+
+// Refused reports whether this machine's own last try failed.
+func (l Ledger) Refused() bool { return l.LastRefused.After(l.LastSent) }
+
+// Failing reports whether no push of this machine's has gone out since then, by any way.
+func (l Ledger) Failing() bool { return l.Refused() && l.LastRefused.After(l.LastRelayed) }
+
+// NoteRelayed records that the laptop has sent a push for this host, which puts an earlier failure in the past.
+func NoteRelayed(path string) error {
+	if ledger, err := ReadLedger(path); err != nil || !ledger.Failing() {
+		return err
+	}
+	return disk.UpdateSalvaged(path, func(l *Ledger) error {
+		l.LastRelayed = time.Now()
+		return nil
+	})
 }
 
 // at drops what has lapsed. No hold is longer than a day, so one that seems so comes from a clock that was wrong.

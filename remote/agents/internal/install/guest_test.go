@@ -87,7 +87,7 @@ func TestNothingOfTheUsersGoesUnannounced(t *testing.T) {
 		".codex/config.toml": `notify = ["relay.sh", "--then", "/h/peon-ping/adapters/codex.sh"]` + "\n",
 		".pi/agent/keep":     "",
 	}).atHome()
-	rig.Contains(t, told(m.succeed(Install)), "now off", "backup.sh &&", "relay.sh --then", "peon-ping is taken out")
+	rig.Contains(t, told(m.succeed(Install)), "now off", "backup.sh &&", "relay.sh --then")
 
 	m.edit(".claude/settings.json", `claude Stop",`, `claude Stop", "statusMessage": "ding",`)
 	m.edit(".pi/agent/extensions/peon.ts", "\n", "\n// my change\n")

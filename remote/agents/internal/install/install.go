@@ -39,6 +39,8 @@ type Result struct {
 	Notes            []string // what the user should know or do
 	Err              error
 	ReplacedPeonPing bool // Install took peon-ping's hooks out, or Uninstall put them back
+	// PeonPingHooks are the settings files that those hooks were in, and PeonPingFiles its own plugins and skills.
+	PeonPingHooks, PeonPingFiles []string
 }
 
 // A Status says how things stand with one agent.
@@ -160,11 +162,16 @@ func (s Setup) carryOut(a agent, plan func(target) (change, error)) (result Resu
 			continue
 		}
 		changes, result.Notes = append(changes, c), append(result.Notes, c.notes...)
-		if c.changes() || !c.undoes && c.role != inherited && c.next != nil {
+		if c.undoes && c.changes() || !c.undoes && c.role != inherited && (c.changes() || c.next != nil) {
 			result.Files = append(result.Files, c.path)
 		}
 		result.Changed = result.Changed || c.changes()
 		result.ReplacedPeonPing = result.ReplacedPeonPing || c.movesPeonPing
+		if c.movesPeonPing && c.isWholeFile() {
+			result.PeonPingFiles = append(result.PeonPingFiles, c.path)
+		} else if c.movesPeonPing {
+			result.PeonPingHooks = append(result.PeonPingHooks, c.path)
+		}
 	}
 	if s.DryRun {
 		return result

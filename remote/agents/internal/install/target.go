@@ -134,9 +134,6 @@ func (c change) wasEdited() bool {
 }
 
 func (c change) ownNotes() (notes []string) {
-	if c.movesPeonPing && c.role != companion {
-		notes = append(notes, fmt.Sprintf(`peon-ping is taken out of %s; "peon uninstall" puts it back.`, c.path))
-	}
 	if c.edited {
 		notes = append(notes, fmt.Sprintf("%s had been edited; that version is now %s.", c.path, c.path+editedSuffix))
 	}
