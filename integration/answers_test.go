@@ -351,8 +351,9 @@ func TestAnswerWalksThroughTheWaitsAndDropsKeysTypedAhead(t *testing.T) {
 	laptop, host := answeringPair(t)
 	first, second := host.ask(laptop, "a", permission("a", "make first")), host.ask(laptop, "b", permission("b", "make second"))
 	third := host.ask(laptop, "c", payload("PermissionRequest", "c", fields{"tool_name": "AskUserQuestion", "tool_input": fields{
-		"questions": []fields{{"question": "Which?", "options": []fields{{"label": "This"}, {"label": "That"}}}},
+		"questions": []fields{{"question": "Which?", "options": []fields{{"label": "2"}, {"label": "4"}}}},
 	}}))
+	laptop.refuses([]string{"answer", third.ID, "2"}, "number:1 or number:2")
 	laptop.refuses([]string{"answer"}, "needs a terminal")
 	w := workplace{host: laptop, agent: rig.Agent{Argv: []string{"sh", "-c", laptop.binary + " answer; sleep 600"}, Project: laptop.home}}
 	s := w.open(t, w.localShell)
@@ -367,7 +368,7 @@ func TestAnswerWalksThroughTheWaitsAndDropsKeysTypedAhead(t *testing.T) {
 	equal(t, "the second", second.decision(), `{"behavior":"deny","message":"later"}`)
 	s.await("[1-2] choose")
 	s.press("2")
-	rig.Contains(t, third.decision(), `"answers":{"Which?":"That"}`)
+	rig.Contains(t, third.decision(), `"answers":{"Which?":"4"}`)
 	s.await("No other request is open")
 }
 

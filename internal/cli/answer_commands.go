@@ -36,7 +36,8 @@ func answerCommands() []*cli.Command {
 		{
 			Name: "answer", Usage: "answer a question; by itself, go through every open request", ArgsUsage: "[WHICH [CHOICE...]]", Flags: []cli.Flag{digest},
 			Description: "Give one CHOICE for each part of the question: an option's label or number, or your own words. Where several\n" +
-				"may be chosen, put commas between them. " + whichHelp + "\n\n" + examples("peon answer", "peon answer api SQLite Lint,Docs"),
+				"may be chosen, put commas between them. Where labels are numbers, write number:2 or label:2.\n" +
+				whichHelp + "\n\n" + examples("peon answer", "peon answer api SQLite Lint,Docs"),
 			Action: answers(answer),
 		},
 		{
@@ -168,7 +169,7 @@ func show(u user) error {
 			return err
 		}
 		if !u.Bool("json") {
-			u.say("%s%s", f.page(), f.nextStep())
+			u.say("%s%s", f.page(thisWindow()), f.nextStep())
 		} else if err := u.sayJSON(f.document()); err != nil {
 			return err
 		}
@@ -182,7 +183,7 @@ func (u user) showAndAsk(f fetched, question string) error {
 		return fmt.Errorf(`a session's request may change before it is answered, so this needs a terminal to show it and ask. `+
 			`In a script, give the request's id from "peon show --json": %s`, f.ID)
 	}
-	u.say("%s", f.page())
+	u.say("%s", f.page(thisWindow()))
 	if f.named {
 		return nil
 	}
@@ -242,7 +243,7 @@ func answer(u user) error {
 	}
 	picks, err := f.Pick(u.Args().Tail())
 	if err == nil {
-		err = u.showAndAsk(f, fmt.Sprintf("Answer %s?", wait.Escape(fmt.Sprint(picks))))
+		err = u.showAndAsk(f, fmt.Sprintf("Answer %s?", event.Line(wait.Escape(fmt.Sprint(picks)), event.MaxName)))
 	}
 	if err != nil {
 		return err

@@ -22,24 +22,24 @@ func (f fetched) document() requestDocument {
 	return requestDocument{shown, f.Digest(), f.session.ID}
 }
 
-// page writes all of a request. Every line of the agent's text stands behind a bar, so none can pass for peon's own.
-func (f fetched) page() string {
+// page writes all of a request. Every row of the agent's text stands behind a bar, so none can pass for peon's own.
+func (f fetched) page(in window) string {
 	r, s := f.Escaped(), f.session
 	var page strings.Builder
 	section := func(name, text string) {
-		fmt.Fprintf(&page, "%s:\n", strings.ReplaceAll(name, "\n", `\n`))
+		page.WriteString(in.wrap(strings.ReplaceAll(name, "\n", `\n`) + ":"))
 		for line := range strings.SplitSeq(text, "\n") {
-			fmt.Fprintf(&page, "  │ %s\n", line)
+			page.WriteString(in.wrap(lineBar + line))
 		}
 	}
 	does := map[wait.Kind]string{
 		wait.Permission: event.Join(" ", "asks to use", strings.ReplaceAll(cmp.Or(r.Tool, "a tool"), "\n", `\n`)), wait.Plan: "has a plan", wait.Question: "has a question",
 	}[r.Kind]
+	heading := fmt.Sprintf("%s (request %s)", does, event.Line(r.ID, event.MaxName))
 	if r.Kind == wait.LastReply {
-		fmt.Fprintf(&page, "#%d %s: %s is %s\n", s.Number, s.Name(), event.AgentLabel(s.Agent), s.State)
-	} else {
-		fmt.Fprintf(&page, "#%d %s: %s %s (request %s)\n", s.Number, s.Name(), event.AgentLabel(s.Agent), does, event.Line(r.ID, event.MaxName))
+		heading = fmt.Sprint("is ", s.State)
 	}
+	page.WriteString(in.wrap(fmt.Sprintf("#%d %s: %s %s", s.Number, s.Name(), event.AgentLabel(s.Agent), heading)))
 	for _, field := range r.Fields {
 		section(field.Name, field.Text)
 	}
@@ -62,7 +62,7 @@ func (f fetched) page() string {
 	if r.Digest() != f.Digest() {
 		page.WriteString("It holds control or invisible characters, shown as escapes such as \\r and \\u200f.\n")
 	}
-	if lines := strings.Count(page.String(), "\n"); lines > screenful {
+	if lines := strings.Count(page.String(), "\n"); lines > in.screenful() {
 		fmt.Fprintf(&page, "That was %d lines. Scroll up to read them all.\n", lines)
 	}
 	if r.Partial {
@@ -70,8 +70,6 @@ func (f fetched) page() string {
 	}
 	return page.String()
 }
-
-const screenful = 22
 
 func (f fetched) nextStep() string {
 	id := event.Line(f.ID, event.MaxName)

@@ -129,7 +129,7 @@ func (f fetched) menu() (keys, line string) {
 	switch {
 	case !f.Answerable:
 	case f.Kind != wait.Question:
-		offer("ya", "[y] allow")
+		offer("y", "[y] allow")
 		if f.Always != "" {
 			offer("!", "[!] always")
 		}
@@ -141,14 +141,14 @@ func (f fetched) menu() (keys, line string) {
 		offer("t", "[t] type the answer")
 	}
 	if f.Answerable {
-		offer("ndr", "[n] deny  [r] deny with a reason")
+		offer("nr", "[n] deny  [r] deny with a reason")
 	}
 	offer("osq", "[o] open  [s] skip  [q] quit ")
 	return keys, strings.Join(words, "  ")
 }
 
 func askAbout(u user, k *keyboard, f fetched) (quit bool, err error) {
-	u.say("%s", f.page())
+	u.say("%s", f.page(thisWindow()))
 	if !f.Answerable {
 		u.say("%s", f.nextStep())
 	}
@@ -158,11 +158,11 @@ func askAbout(u user, k *keyboard, f fetched) (quit bool, err error) {
 		key = k.ask(line)
 	}
 	switch key {
-	case 'y', 'a':
+	case 'y':
 		return false, u.give(f, wait.Answer{Choice: wait.Allow})
 	case '!':
 		return false, u.give(f, wait.Answer{Choice: wait.Always})
-	case 'n', 'd':
+	case 'n':
 		return false, u.give(f, wait.Answer{Choice: wait.Deny})
 	case 'r':
 		return false, u.give(f, wait.Answer{Choice: wait.Deny, Text: k.line("Reason: ")})
@@ -170,17 +170,21 @@ func askAbout(u user, k *keyboard, f fetched) (quit bool, err error) {
 		return false, u.visit(f.session)
 	case 's', 'q':
 		return key == 'q', nil
+	case 't':
+		return false, askForWords(u, k, f)
 	}
-	typed := []string{string(key)}
-	if key == 't' {
-		typed = nil
-		for i := range f.Questions {
-			typed = append(typed, k.line(fmt.Sprintf("Question %d (numbers, labels or your own words): ", i+1)))
-		}
+	// A digit is a place in the list, even where the labels are numbers.
+	return false, u.give(f, wait.Answer{Choice: wait.Choose, Picks: [][]string{{f.Questions[0].Options[key-'1'].Label}}})
+}
+
+func askForWords(u user, k *keyboard, f fetched) error {
+	var typed []string
+	for i := range f.Questions {
+		typed = append(typed, k.line(fmt.Sprintf("Question %d (numbers, labels or your own words): ", i+1)))
 	}
 	picks, err := f.Pick(typed)
 	if err != nil {
-		return false, err
+		return err
 	}
-	return false, u.give(f, wait.Answer{Choice: wait.Choose, Picks: picks})
+	return u.give(f, wait.Answer{Choice: wait.Choose, Picks: picks})
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -218,48 +217,4 @@ func (w Wait) Buttons(session string, surface Surface, whole bool) (buttons []Bu
 func Passed(deadline time.Time) bool {
 	now := time.Now()
 	return !now.Before(deadline) || !now.Round(0).Before(deadline.Round(0))
-}
-
-// Pick reads what a person typed for each question: an option's label or number, several with commas between where that
-// is allowed, or else their own words. A lone question that takes several may be given them as separate words.
-func (r Request) Pick(typed []string) (picks [][]string, err error) {
-	if len(r.Questions) == 1 && r.Questions[0].Several {
-		typed = []string{strings.Join(typed, ",")}
-	}
-	if len(typed) != len(r.Questions) {
-		return nil, fmt.Errorf("it has %s and was given %s; put quotes around words that belong together",
-			event.Count(len(r.Questions), "question"), event.Count(len(typed), "choice"))
-	}
-	for i, part := range r.Questions {
-		words := []string{typed[i]}
-		if _, isOption := part.option(typed[i]); part.Several && !isOption && slices.ContainsFunc(strings.Split(typed[i], ","), part.offers) {
-			words = strings.Split(typed[i], ",")
-		}
-		for j, word := range words {
-			words[j], _ = part.option(word)
-		}
-		picks = append(picks, words)
-	}
-	return picks, r.checkPicks(picks)
-}
-
-func (p Part) offers(typed string) bool {
-	_, isOption := p.option(typed)
-	return isOption
-}
-
-// option prefers a label to a number, since labels may be numbers.
-func (p Part) option(typed string) (label string, isOption bool) {
-	typed = strings.TrimSpace(typed)
-	i := slices.IndexFunc(p.Options, func(o Option) bool { return o.Label == typed || Escape(o.Label) == typed })
-	if i < 0 {
-		i = slices.IndexFunc(p.Options, func(o Option) bool { return strings.EqualFold(o.Label, typed) })
-	}
-	if number, _ := strconv.Atoi(typed); i < 0 && number >= 1 && number <= len(p.Options) {
-		i = number - 1
-	}
-	if i < 0 {
-		return typed, false
-	}
-	return p.Options[i].Label, true
 }

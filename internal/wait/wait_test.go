@@ -73,6 +73,13 @@ func TestTheDigestCoversEverythingThatIsShown(t *testing.T) {
 	}
 }
 
+func labelled(labels ...string) (part Part) {
+	for _, label := range labels {
+		part.Options = append(part.Options, Option{Label: label})
+	}
+	return part
+}
+
 func TestPick(t *testing.T) {
 	options := []Option{{Label: "Lint"}, {Label: "3"}, {Label: "Docs, too"}}
 	one, several := Part{Options: options}, Part{Options: options, Several: true}
@@ -81,10 +88,16 @@ func TestPick(t *testing.T) {
 		typed []string
 		want  string
 	}{
-		{[]Part{one}, []string{"lint"}, "[[Lint]]"}, {[]Part{one}, []string{"3"}, "[[3]]"}, {[]Part{one}, []string{"1,2"}, "[[1,2]]"},
+		{[]Part{one}, []string{"lint"}, "[[Lint]]"}, {[]Part{one}, []string{"2"}, "[[3]]"}, {[]Part{one}, []string{"1,2"}, "[[1,2]]"},
 		{[]Part{several}, []string{"1", "2"}, "[[Lint 3]]"}, {[]Part{one, several}, []string{"mine", "Docs, too"}, "[[mine] [Docs, too]]"},
 		{[]Part{one}, []string{"a", "b"}, "1 question and was given 2 choices"}, {[]Part{one}, []string{" "}, "needs one answer"},
 		{[]Part{one}, []string{"a\x1bb"}, "control character"},
+		{[]Part{one}, []string{"3"}, "number:2 or number:3"}, {[]Part{several}, []string{"1,3"}, "number:2 or number:3"},
+		{[]Part{one}, []string{"number:3"}, "[[Docs, too]]"}, {[]Part{several}, []string{"label:3", "number:1"}, "[[3 Lint]]"},
+		{[]Part{one}, []string{"number:4"}, "no option"}, {[]Part{one}, []string{"label:2"}, "no option"},
+		{[]Part{labelled("1", "2")}, []string{"2"}, "[[2]]"}, {[]Part{labelled("ab", "AB")}, []string{"AB"}, "[[AB]]"},
+		{[]Part{labelled("ab", "AB")}, []string{"Ab"}, "number:1 or number:2"}, {[]Part{labelled("number:2", "b")}, []string{"number:2"}, "could mean"},
+		{[]Part{{Options: labelled("a", "b", "1,2").Options, Several: true}}, []string{"1,2"}, "could mean"},
 	} {
 		picks, err := Request{Questions: c.parts}.Pick(c.typed)
 		if err != nil && !strings.Contains(err.Error(), c.want) || err == nil && fmt.Sprint(picks) != c.want {
