@@ -34,6 +34,12 @@ var mannersOf = map[string]manners{
 	"codex":    {ready: "›", dialog: "Would you like to run", yes: "y", no: "n"},
 	"opencode": {ready: "Ask anything", dialog: "Permission required", yes: "Enter", no: "Right Right Enter"},
 	"gemini":   {ready: "Type your message", dialog: "Allow execution", yes: "Enter", no: "3"},
+	"copilot":  {ready: "Manual Approval", dialog: "Do you want to run this command?", yes: "Enter"},
+	"qwen":     {ready: "Type your message", dialog: "Allow execution", yes: "Enter"},
+	"kimi":     {ready: "context:", dialog: "Run this command?", yes: "Enter"},
+	"kilo":     {ready: "Ask anything", dialog: "Permission required", yes: "Enter"},
+	"droid":    {ready: "? for help", dialog: "Yes, allow", yes: "Enter"},
+	"cline":    {ready: "Auto-approve all", dialog: "Approve tool call?", yes: "y"},
 }
 
 // An office is the whole set-up: a real agent in tmux behind sshd, and a laptop with dunst and ntfy whose person is away.

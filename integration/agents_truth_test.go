@@ -18,7 +18,6 @@ import (
 
 // habits say how one agent behaves where agents differ.
 type habits struct {
-	manners
 	flags []string
 	// question is on the screen while it asks one, and choose takes the first option.
 	question, choose string
@@ -98,7 +97,7 @@ func (r *trial) meet(dialog, words string) {
 func (r *trial) ask(command string) {
 	r.t.Helper()
 	r.say(r.screen, rig.Do("run", command))
-	r.meet(r.habits.dialog, command)
+	r.meet(mannersOf[r.id].dialog, command)
 }
 
 func (r *trial) release() { rig.WriteFile(r.t, filepath.Join(r.agent.Project, "release"), "") }
@@ -106,6 +105,7 @@ func (r *trial) release() { rig.WriteFile(r.t, filepath.Join(r.agent.Project, "r
 func (r *trial) wholeTurn() {
 	r.say(r.screen, rig.Do("reply"))
 	rig.Contains(r.t, r.expectEnd(finished).Body, "The tests pass.")
+	equal(r.t, "whether its process is known", r.laptop.sessions()[0].PID != 0, true)
 }
 
 func (r *trial) permission() {
@@ -180,7 +180,7 @@ func (r *trial) subagent(verb string) {
 }
 
 func expectTruth(t *testing.T, id string, h habits) {
-	r := &trial{habits: h, office: newOffice(t, id, func(o *office) { o.manners = h.manners }, h.flags...)}
+	r := &trial{habits: h, office: newOffice(t, id, nil, h.flags...)}
 	t.Cleanup(func() {
 		for _, row := range r.laptop.history() {
 			if t.Failed() {
@@ -202,54 +202,48 @@ func expectTruth(t *testing.T, id string, h habits) {
 }
 
 func TestRealCopilotTellsTheTruth(t *testing.T) {
-	const dialog = "Do you want to run this command?"
 	expectTruth(t, "copilot", habits{
-		manners:  manners{ready: "Manual Approval", dialog: dialog, yes: "Enter"},
 		question: "Copilot needs information", choose: "Enter", afterFailure: erred + " " + finished,
-		subagentDialog: dialog, sure: true, background: true,
+		subagentDialog: mannersOf["copilot"].dialog, sure: true, background: true,
 	})
 }
 
 func TestRealQwenTellsTheTruth(t *testing.T) {
 	expectTruth(t, "qwen", habits{
-		manners:  manners{ready: "Type your message", dialog: "Allow execution", yes: "Enter"},
 		question: "Type something", choose: "Enter", afterFailure: erred + " " + finished,
 		delegation: "Always allow use agent", subagentDialog: "Allow always", sure: true, background: true,
 	})
 }
 
 func TestRealKimiTellsTheTruth(t *testing.T) {
-	const dialog = "Run this command?"
 	expectTruth(t, "kimi", habits{
-		manners:  manners{ready: "context:", dialog: dialog, yes: "Enter"},
 		question: "esc cancel", choose: "Enter", afterEsc: finished, afterFailure: erred + " " + finished,
-		subagentDialog: dialog, sure: true, background: true,
+		subagentDialog: mannersOf["kimi"].dialog, sure: true, background: true,
 	})
 }
 
 func TestRealKiloTellsTheTruth(t *testing.T) {
-	const dialog = "Permission required"
 	expectTruth(t, "kilo", habits{
-		manners:  manners{ready: "Ask anything", dialog: dialog, yes: "Enter"},
-		question: "Type your own answer", choose: "Enter", afterFailure: erred + " " + finished,
-		subagentDialog: dialog, sure: true,
+		question: "Type your own answer", choose: "Enter", afterEsc: finished, afterFailure: erred + " " + finished,
+		subagentDialog: mannersOf["kilo"].dialog, sure: true,
 	})
 }
 
 func TestRealDroidTellsTheTruth(t *testing.T) {
-	const dialog = "Yes, allow"
 	expectTruth(t, "droid", habits{
-		manners:  manners{ready: "? for help", dialog: dialog, yes: "Enter"},
 		question: "type your own answer", choose: "Enter", afterFailure: finished,
-		subagentDialog: dialog, background: true,
+		subagentDialog: mannersOf["droid"].dialog, background: true,
 	})
 }
 
 func TestRealClineTellsTheTruth(t *testing.T) {
-	const dialog = "Approve tool call?"
 	expectTruth(t, "cline", habits{
-		manners: manners{ready: "Auto-approve all", dialog: dialog, yes: "y"}, flags: []string{"--auto-approve", "false"},
+		flags:    []string{"--auto-approve", "false"},
 		question: "Cline is asking", choose: "Enter", afterEsc: finished, afterFailure: erred + " " + finished,
-		delegation: dialog, mute: true,
+		delegation: mannersOf["cline"].dialog, mute: true,
 	})
 }
+
+func TestRealKiloIsAnswered(t *testing.T) { expectAnswers(t, "kilo", "npm run build") }
+
+func TestRealKimiIsTypedToOnlyAtAnEmptyPrompt(t *testing.T) { expectCarefulTyping(t, "kimi") }

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"peon/internal/disk"
 	"peon/internal/event"
+	"peon/internal/process"
 )
 
 // claudeName resolves the other spellings of Claude Code's event names.
@@ -97,6 +100,8 @@ func readNotification(p payload, r *event.Report) {
 	switch {
 	case oneOf(kind, "permission_prompt", "document_review", "browser_interaction"):
 		r.Kind, r.Detail = event.Reminder, message
+	case kind == "worker_permission_prompt": // a teammate in another pane asks through its lead
+		r.Kind, r.Detail = event.Permission, message
 	case oneOf(kind, "elicitation_dialog", "ask_user_question"):
 		r.Kind, r.Detail = event.Question, message
 	case kind == "idle_prompt":
@@ -115,6 +120,27 @@ func readWithoutRequests(p payload, r *event.Report) {
 	if r.Kind == event.Reminder {
 		r.Kind = event.Permission
 	}
+}
+
+// claudeParent returns the session that started this one as a teammate or from its shell, of which payloads say nothing.
+func claudeParent(r event.Report, env map[string]string) string {
+	if r.PID == 0 || !slices.Contains([]event.Kind{event.Started, event.Prompted, event.Finished, event.Idle}, r.Kind) {
+		return ""
+	}
+	args, inherited := process.Invocation(r.PID)
+	if i := slices.Index(args, "--parent-session-id"); i >= 0 && i+1 < len(args) {
+		return args[i+1]
+	}
+	// A terminal or an editor that was opened from a session's shell inherits the same variables, and is the person's.
+	if !strings.HasPrefix(env["CLAUDE_CODE_ENTRYPOINT"], "sdk-") {
+		return ""
+	}
+	for _, above := range process.Ancestors(r.PID) {
+		if pid := strconv.Itoa(above.PID); above.PID != r.PID && slices.Contains(inherited, "CLAUDE_PID="+pid) {
+			return "process " + pid
+		}
+	}
+	return ""
 }
 
 // BlockPrompt returns what a hook prints to keep a prompt from the model and show message in its place.

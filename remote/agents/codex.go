@@ -3,7 +3,9 @@ package agents
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
+	"time"
 
 	"peon/internal/event"
 	"peon/internal/wait"
@@ -39,6 +41,24 @@ func readCodexNotify(p payload, r *event.Report) {
 	case r.Session != "" && p.text("client") == "":
 		ignore(r, "a subagent's turn")
 	}
+}
+
+// consultCodex silences a request that goes to Codex's own reviewer. If a dialog shows after all, Codex's state tells of it.
+func consultCodex(r *event.Report, at time.Time) (caughtUp bool) {
+	if r.Kind != event.Permission {
+		return true
+	}
+	for _, entry := range slices.Backward(entriesOf(r.Rollout)) {
+		if entry.Get("type").Str != "turn_context" || entry.Get("timestamp").Time().After(at) {
+			continue
+		}
+		turn := entry.Get("payload")
+		if oneOf(turn.Get("approvals_reviewer").Str, "auto_review", "guardian_subagent") && turn.Get("approval_policy").Str != "untrusted" {
+			ignore(r, "Codex's own reviewer decides (approvals_reviewer)")
+		}
+		break
+	}
+	return true
 }
 
 // codexIndex finds the file of chat names, which lies beside the folder of transcripts.

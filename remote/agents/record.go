@@ -2,6 +2,7 @@ package agents
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"os"
 	"time"
@@ -18,11 +19,16 @@ const (
 	recordLag = time.Second
 )
 
-// Consult completes a report from the agent's own record of the session, where its hooks leave out what decides the
+// Consult completes a report from the agent's own record or process, where its hooks leave out what decides the
 // alert. at is when the hook ran. A record that is missing or has changed its form leaves the report as it is.
 func Consult(r event.Report, env map[string]string, at time.Time) event.Report {
 	var consult func(*event.Report, time.Time) (caughtUp bool)
 	switch r.Agent {
+	case "claude":
+		r.Parent = cmp.Or(r.Parent, claudeParent(r, env))
+		return bounded(r)
+	case "codex":
+		consult = consultCodex
 	case "copilot":
 		r.Rollout, consult = copilotRecord(r, env), consultCopilot
 	case "droid":

@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"peon/internal/event"
 	"peon/internal/process"
 	"peon/internal/wait"
 	"peon/remote/internal/ledger"
@@ -35,6 +36,8 @@ func CannotReply(s rules.Session) string {
 	switch {
 	case s.Sources.Daemon != "":
 		return ""
+	case slices.Contains([]string{"cline", "copilot", "droid", "qwen"}, s.Agent):
+		return "peon cannot check what is at " + event.AgentLabel(s.Agent) + "'s prompt, and so types nothing there"
 	case !place.InTmux(s.Location):
 		return "it does not run in tmux, and its agent takes a prompt in no other way"
 	case s.Location.PID == 0:

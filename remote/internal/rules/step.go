@@ -70,6 +70,9 @@ func Step(in Input) Outcome {
 		return s.Outcome
 	}
 	s.applyKind()
+	if s.Session.Child && slices.Contains([]event.Kind{event.Idle, event.Compacting, event.Ended}, r.Kind) {
+		s.quiet("a subagent's session")
+	}
 	if s.Typed || slices.Contains([]event.Kind{event.Started, event.Finished, event.Failed, event.Limited, event.Interrupted}, r.Kind) {
 		s.Session.LastTurn = in.EventID
 	}
@@ -175,9 +178,6 @@ func (s *step) applyKind() {
 	case event.Ended:
 		s.announce(event.SessionEnd, "", false)
 		s.endWaits(wait.SessionOver, ledger.Every)
-		if s.Session.Child {
-			s.quiet("a subagent's session")
-		}
 		if s.Session.Name != "" {
 			s.Shared.Cleared = NamedPlace{s.Session.Location.Terminal.TTY, r.Dir, s.Session.Name}
 		}
