@@ -68,7 +68,11 @@ func isAgent(candidate process.Info, agent string) bool {
 	}
 	args, _ := process.Invocation(candidate.PID)
 	script := slices.IndexFunc(args[min(1, len(args)):], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
-	return script >= 0 && called(filepath.Base(args[1+script]))
+	if len(args) > 0 && called(filepath.Base(args[0])) { // Node.js is built into it
+		return true
+	}
+	// Qwen Code starts itself again, from a script that is not named after it.
+	return script >= 0 && (called(filepath.Base(args[1+script])) || agent == "qwen" && strings.Contains(args[1+script], "/qwen-code/"))
 }
 
 // Gone reports whether the session's agent is known to have ended.
