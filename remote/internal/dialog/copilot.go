@@ -22,6 +22,8 @@ type copilotRecord struct {
 	offset int64
 	open   map[string]ledger.Activity // by request
 	state  ledger.State
+	// aborted lasts until the next turn, since the aborted one's tools may still be closed after it.
+	aborted bool
 }
 
 func (c *copilotRecord) read(path string) ledger.State {
@@ -52,7 +54,6 @@ func (c *copilotRecord) read(path string) ledger.State {
 
 func (c *copilotRecord) note(entry gjson.Result) {
 	at, data, ofChat := entry.Get("timestamp").Time(), entry.Get("data"), !entry.Get("agentId").Exists()
-	activity := ledger.Busy
 	switch kind := entry.Get("type").Str; {
 	case kind == "permission.requested":
 		c.open[data.Get("requestId").Str] = ledger.Waiting
@@ -65,18 +66,21 @@ func (c *copilotRecord) note(entry gjson.Result) {
 	case !ofChat:
 		return
 	case kind == "user.message", kind == "assistant.turn_start":
-		c.state.Failure, c.state.FailedAt = "", time.Time{}
+		c.state.Failure, c.state.FailedAt, c.aborted = "", time.Time{}, false
 	case kind == "session.error":
 		c.state.Failure, c.state.FailedAt = data.Get("message").Str, at
 		return
 	case kind == "abort", kind == "session.resume":
 		clear(c.open)
-		activity = ledger.Idle
+		c.aborted = true
 	default:
 		return
 	}
+	activity := ledger.Busy
 	if len(c.open) > 0 {
 		activity = slices.Min(slices.Collect(maps.Values(c.open)))
+	} else if c.aborted {
+		activity = ledger.Idle
 	}
 	if activity != c.state.Activity {
 		c.state.Activity, c.state.Since = activity, at

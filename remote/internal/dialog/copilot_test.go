@@ -38,3 +38,15 @@ func TestCopilotsRecordTellsWhatItsHooksDoNot(t *testing.T) {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 }
+
+func TestCopilotStaysIdleWhileItTidiesUpAfterEsc(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "events.jsonl")
+	var lines string
+	for kind := range strings.FieldsSeq("user.message permission.requested abort permission.completed tool.execution_complete") {
+		lines += `{"type":"` + kind + `"}` + "\n"
+	}
+	rig.WriteFile(t, path, lines)
+	if state := new(copilotRecord).read(path); state.Activity != ledger.Idle {
+		t.Errorf("got %+v", state)
+	}
+}

@@ -71,8 +71,7 @@ func isAgent(candidate process.Info, agent string) bool {
 	if len(args) > 0 && called(filepath.Base(args[0])) { // Node.js is built into it
 		return true
 	}
-	// Qwen Code starts itself again, from a script that is not named after it.
-	return script >= 0 && (called(filepath.Base(args[1+script])) || agent == "qwen" && strings.Contains(args[1+script], "/qwen-code/"))
+	return script >= 0 && called(filepath.Base(args[1+script]))
 }
 
 // Gone reports whether the session's agent is known to have ended.
