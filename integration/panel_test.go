@@ -143,7 +143,7 @@ func TestThePanelFollowsSessionsHostsAndHistory(t *testing.T) {
 	work(laptop, "docs-site", "Fix the broken links", "Stop", nil)
 	laptop.must("resume")
 	work(devbox, "storefront", "Speed up the checkout page", "", nil)
-	page.shows("2 agents are waiting", "make migrate ENV=staging", "Resume from the last checkpoint?", "silent: paused", "storefront", "connected")
+	page.shows("2 agents may be waiting", "make migrate ENV=staging", "Resume from the last checkpoint?", "silent: paused", "storefront", "connected")
 	page.await(`document.title == "(2) peon" && document.querySelector(".session .project").textContent == "billing-api"`)
 	page.looksRight("busy")
 
@@ -163,11 +163,11 @@ func TestThePanelFollowsSessionsHostsAndHistory(t *testing.T) {
 	page.shows("The relay is down; 3 agents were waiting", "make migrate ENV=staging", "stale", "heard ")
 	page.await(`!/No agent is running|no event yet/.test(document.body.innerText)`)
 	page.press("#start", kb.Enter)
-	page.shows("3 agents are waiting")
+	page.shows("3 agents may be waiting")
 	devbox.send(toolResult("billing-api", "make migrate ENV=staging"))
-	page.shows("2 agents are waiting")
+	page.shows("2 agents may be waiting")
 	page.do(chromedp.Reload())
-	page.shows("2 agents are waiting")
+	page.shows("2 agents may be waiting")
 
 	rig.Check(t, process.Signal(os.Interrupt))
 	rig.Check(t, process.Wait())

@@ -65,7 +65,7 @@ func TestThePanelsKeyboardStaysWithTheWaitsInALongList(t *testing.T) {
 	}
 	address, _ := laptop.startPanel("--no-open")
 	page := openTab(t, address)
-	page.shows("40 agents are waiting")
+	page.shows("40 agents may be waiting")
 	chosen := func(text string) {
 		page.await(fmt.Sprintf(`((row, box = row?.getBoundingClientRect()) => row?.innerText.includes(%q) && box.top >= 0 && box.bottom <= innerHeight + 1)
 			(document.activeElement.closest("li"))`, text))

@@ -35,7 +35,8 @@ function summary({ sessions, down }) {
   document.title = [waiting && `(${waiting})`, "peon", paused() && "· paused", down && "· relay down"].filter(Boolean).join(" ");
   if (down) return `The relay is down${waiting ? `; ${waiting} ${waiting === 1 ? "agent was" : "agents were"} waiting when it stopped` : ""}`;
   const unsure = sessions.filter((session) => session.waiting && !session.waits.some((wait) => wait.sure)).length;
-  const doubt = unsure ? ` (${unsure === waiting ? "" : `${unsure} of them `}may be waiting)` : "";
+  if (waiting && unsure === waiting) return `${waiting} ${waiting === 1 ? "agent" : "agents"} may be waiting for you`;
+  const doubt = unsure ? `, though peon is not sure of ${unsure}` : "";
   if (waiting) return `${waiting} ${waiting === 1 ? "agent is" : "agents are"} waiting for you${doubt}`;
   return "Nobody is waiting for you";
 }
