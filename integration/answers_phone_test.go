@@ -118,8 +118,9 @@ func TestAPushAllowsOnlyWhatItShows(t *testing.T) {
 		equal(t, fmt.Sprintf("the buttons for %.40q", command), fmt.Sprint(labelsOf(push)), "[Deny]")
 	}
 	a := p.host.ask(p.laptop, "q", payload("PermissionRequest", "q", fields{"tool_name": "AskUserQuestion", "tool_input": fields{
-		"questions": []fields{{"question": "Which?", "options": []fields{{"label": "This, surely"}, {"label": "That"}}}},
+		"questions": []fields{{"question": "Which?", "options": []fields{{"label": "This, surely"}, {"label": "That"}, {"label": "None", "description": "Wipes it"}}}},
 	}}))
+	rig.Contains(t, awaitPushOf(t, p.ntfy, a.ID).Message, "Which?\nThis, surely\nThat\nNone: Wipes it\n")
 	button := awaitButton(t, p.ntfy, a.ID, "This, surely")
 	p.laptop.must("relay", "--stop")
 	p.laptop.startRelay()

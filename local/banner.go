@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"peon/internal/config"
@@ -41,6 +42,10 @@ type Banner struct {
 	Stays bool
 	// Buttons are shown where the system has them.
 	Buttons [3]Button
+	// Fallback, if set, takes the place of Buttons wherever those that grant are left out.
+	Fallback [2]Button
+	// Standing says that its sender counts on it until it is withdrawn, so it never makes way for another.
+	Standing bool
 }
 
 func (b Banner) stays() bool { return b.Stays || b.Urgency == Critical }
@@ -51,7 +56,9 @@ type screen interface {
 	withdraw(ctx context.Context, key string) error
 	check(ctx context.Context) error
 	close()
-	// service, receipt and adopt are as on Banners.
+	// The rest are as on Banners. The first two may be called at any time.
+	capacity() int
+	lastClosed() time.Time
 	service(ctx context.Context) string
 	receipt(key string) string
 	adopt(key, receipt string)
@@ -116,6 +123,13 @@ func (b *Banners) Service(ctx context.Context) (run string) {
 	return run
 }
 
+// Capacity is how many banners can be up at once, or 0 if there is no limit.
+func (b *Banners) Capacity() int { return b.screen.capacity() }
+
+// LastClosed is when a banner last expired or was closed, which moves the others, as far as the system tells. One that
+// closes because its button reports a key of its own does not count.
+func (b *Banners) LastClosed() time.Time { return b.screen.lastClosed() }
+
 // Receipt returns what another process needs to Adopt the banner with this key.
 func (b *Banners) Receipt(key string) string { return b.screen.receipt(key) }
 
@@ -149,6 +163,16 @@ func (b *Banners) inTurn(ctx context.Context, call func(context.Context) error) 
 		return errors.New("banners are closed")
 	}
 	return call(ctx)
+}
+
+// A moment is when something last happened. It is safe for concurrent use.
+type moment struct{ at atomic.Value }
+
+func (m *moment) mark() { m.at.Store(time.Now()) }
+
+func (m *moment) get() time.Time {
+	at, _ := m.at.Load().(time.Time)
+	return at
 }
 
 // maxRemembered bounds the banners that can still be withdrawn, since not every system says when one has gone.

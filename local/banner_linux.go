@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unicode"
 
 	"github.com/godbus/dbus/v5"
@@ -19,7 +20,7 @@ const (
 	notifications     = "org.freedesktop.Notifications"
 	notificationsPath = "/org/freedesktop/Notifications"
 	// GNOME shows the least of a body beside its buttons.
-	busRows, busColumns = 6, 42
+	busRows, busColumns, busLabelColumns = 6, 42, 20
 )
 
 // A busScreen shows banners through the desktop's notification daemon.
@@ -27,6 +28,7 @@ type busScreen struct {
 	onClick func(key string)
 	conn    *dbus.Conn
 	bus     string
+	closed  moment
 
 	mu    sync.Mutex
 	shown []busBanner
@@ -44,9 +46,9 @@ type busBanner struct {
 
 func (s *busScreen) show(ctx context.Context, banner Banner, settings config.Settings) error {
 	return s.withDaemon(ctx, func(daemon dbus.BusObject, capabilities []string) error {
-		buttons, keys := banner.buttonsWithin(busRows, busColumns), map[string]string{}
+		buttons, keys := banner.buttonsWithin(busRows, busColumns, busLabelColumns), map[string]string{}
 		if !slices.Contains(capabilities, "body") {
-			buttons = banner.buttonsWithin(0, busColumns)
+			buttons = banner.buttonsWithin(0, busColumns, busLabelColumns)
 		}
 		if slices.Contains(capabilities, "body-markup") {
 			banner.Body = escapeMarkup(banner.Body)
@@ -126,6 +128,9 @@ func (s *busScreen) adopt(key, receipt string) {
 	}
 }
 
+func (*busScreen) capacity() int           { return 0 }
+func (s *busScreen) lastClosed() time.Time { return s.closed.get() }
+
 func (s *busScreen) check(ctx context.Context) error {
 	return s.withDaemon(ctx, func(dbus.BusObject, []string) error { return nil })
 }
@@ -185,6 +190,7 @@ func (s *busScreen) connect(ctx context.Context) error {
 
 // listen ends when the connection does.
 func (s *busScreen) listen(bus string, signals <-chan *dbus.Signal) {
+	var pressed string // the id of the last button, which no other showing has
 	for signal := range signals {
 		if len(signal.Body) != 2 {
 			continue
@@ -192,11 +198,18 @@ func (s *busScreen) listen(bus string, signals <-chan *dbus.Signal) {
 		meant := func(b busBanner) bool { return b.bus == bus && b.daemon == signal.Sender && signal.Body[0] == b.id }
 		switch signal.Name {
 		case notifications + ".NotificationClosed":
+			if s.find(meant).actions[pressed] == "" {
+				s.closed.mark()
+			}
 			s.forget(meant)
 		case notifications + ".ActionInvoked":
 			if clicked := s.find(meant); clicked.key != "" {
 				action, _ := signal.Body[1].(string)
-				go s.onClick(cmp.Or(clicked.actions[action], clicked.key)) // it may take a while, and ends by its own deadline
+				key := cmp.Or(clicked.actions[action], clicked.key)
+				if key != clicked.key {
+					pressed = action
+				}
+				go s.onClick(key) // it may take a while, and ends by its own deadline
 			}
 		}
 	}

@@ -4,19 +4,30 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"peon/internal/event"
 )
 
 // A Button on a banner reports its own key when it is pressed. The zero value is none.
 type Button struct {
 	Key, Label string
-	// Grants says that it agrees to what the body says. It is left out wherever the body could be cut short.
+	// Grants says that it agrees to what the body says. It is left out wherever the body or such a label could be cut short.
 	Grants bool
 }
 
-// buttonsWithin returns the buttons of a banner whose body is given that many rows, of about that many letters.
-func (b Banner) buttonsWithin(rows, columns int) []Button {
-	whole := rowsOf(b.Body, columns) <= rows
-	return slices.DeleteFunc(slices.Clone(b.Buttons[:]), func(button Button) bool { return button.Key == "" || button.Grants && !whole })
+// anyLabel is the room for a label in a menu, which grows to fit.
+const anyLabel = 2 * event.MaxName
+
+// buttonsWithin returns the buttons of a banner whose body is given that many rows, of about that many letters, and each
+// of whose labels has room for about labelColumns.
+func (b Banner) buttonsWithin(rows, columns, labelColumns int) []Button {
+	buttons := b.Buttons[:]
+	cut := func(button Button) bool { return button.Grants && textWidth(button.Label) > labelColumns }
+	whole := rowsOf(b.Body, columns) <= rows && !slices.ContainsFunc(buttons, cut)
+	if !whole && b.Fallback[0].Key != "" {
+		buttons = b.Fallback[:]
+	}
+	return slices.DeleteFunc(slices.Clone(buttons), func(button Button) bool { return button.Key == "" || button.Grants && !whole })
 }
 
 // rowsOf wraps text at spaces, as banners do. It errs on the long side: the widest letters count double.
@@ -25,10 +36,7 @@ func rowsOf(text string, columns int) (rows int) {
 		used := 0
 		rows++
 		for word := range strings.SplitSeq(line, " ") {
-			width := 0
-			for _, r := range word {
-				width += widthOf(r)
-			}
+			width := textWidth(word)
 			if used > 0 && used+width > columns {
 				rows, used = rows+1, 0
 			}
@@ -36,6 +44,13 @@ func rowsOf(text string, columns int) (rows int) {
 		}
 	}
 	return rows
+}
+
+func textWidth(text string) (width int) {
+	for _, r := range text {
+		width += widthOf(r)
+	}
+	return width
 }
 
 func widthOf(r rune) int {

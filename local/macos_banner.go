@@ -203,3 +203,8 @@ func (s *macScreen) adopt(key, _ string) {
 		s.notified.add(key)
 	}
 }
+
+func (*macScreen) capacity() int { return maxPopups }
+
+// An overlay keeps its slot when another closes, and Notification Center tells only of banners with buttons.
+func (s *macScreen) lastClosed() time.Time { return s.waiting.closed.get() }

@@ -17,7 +17,7 @@ const centerRows, centerColumns = 2, 42
 // showWithButtons posts a banner through a program that waits to print the choice, and reports whether there is one.
 func (s *macScreen) showWithButtons(ctx context.Context, banner Banner) bool {
 	// The choice comes back as its label, in a list that commas divide, so each is given its number.
-	buttons := banner.buttonsWithin(centerRows, centerColumns)
+	buttons := banner.buttonsWithin(centerRows, centerColumns, anyLabel)
 	var labels []string
 	for i, button := range buttons {
 		labels = append(labels, strconv.Itoa(i+1)+". "+strings.ReplaceAll(button.Label, ",", "，"))
@@ -34,7 +34,7 @@ func (s *macScreen) showWithButtons(ctx context.Context, banner Banner) bool {
 	default:
 		return false
 	}
-	err := s.waiting.open(ctx, popupSpec{key: banner.Key, stays: true, shownAtOnce: true, keyOf: func(line string) string {
+	err := s.waiting.open(ctx, popupSpec{key: banner.Key, stays: true, standing: banner.Standing, shownAtOnce: true, keyOf: func(line string) string {
 		if i := slices.Index(labels, line); i >= 0 {
 			return buttons[i].Key
 		} else if line == "@CONTENTCLICKED" || line == "@ACTIONCLICKED" {

@@ -52,8 +52,8 @@ func newOverlay(banner Banner, settings config.Settings, slot int) overlay {
 	return o
 }
 
-// overlayButtons goes by the three rows that an overlay with buttons has, at its widest font.
-func (b Banner) overlayButtons() []Button { return b.buttonsWithin(3, 54) }
+// overlayButtons goes by the three rows that an overlay with buttons has, at its widest font, and by its buttons of 100 px.
+func (b Banner) overlayButtons() []Button { return b.buttonsWithin(3, 54, 12) }
 
 func themed(theme string) overlay {
 	switch theme {

@@ -13,7 +13,7 @@ import (
 	"peon/internal/config"
 )
 
-// maxPopups is how many fit down one side of a small screen. One more takes the place of the oldest, news first.
+// maxPopups is how many fit down one side of a small screen. One more takes the place of the oldest that is not standing.
 const maxPopups = 6
 
 // popups are banners that each last as long as a script runs. A script prints "shown" once its banner is up, "clicked" if
@@ -21,20 +21,21 @@ const maxPopups = 6
 type popups struct {
 	onClick func(key string)
 	live    []*popup // oldest first
+	closed  moment
 }
 
 type popup struct {
-	key   string
-	slot  int
-	stays bool
-	kill  context.CancelFunc
-	ended chan struct{}
+	key             string
+	slot            int
+	stays, standing bool
+	kill            context.CancelFunc
+	ended           chan struct{}
 }
 
 // A popupSpec says how to read a script.
 type popupSpec struct {
-	key   string
-	stays bool
+	key             string
+	stays, standing bool
 	// keyOf returns the key that a line of its output reports, if any.
 	keyOf func(line string) string
 	// shownAtOnce is for a program that says nothing until its banner has gone.
@@ -42,7 +43,7 @@ type popupSpec struct {
 }
 
 func scriptSpec(banner Banner, buttons []Button) popupSpec {
-	return popupSpec{key: banner.Key, stays: banner.stays(), keyOf: func(line string) string {
+	return popupSpec{key: banner.Key, stays: banner.stays(), standing: banner.Standing, keyOf: func(line string) string {
 		for i, button := range buttons {
 			if line == "button "+strconv.Itoa(i) {
 				return button.Key
@@ -57,8 +58,12 @@ func scriptSpec(banner Banner, buttons []Button) popupSpec {
 
 // open starts a script for a free slot, and returns once its banner is up. The script gets a context of its own.
 func (p *popups) open(ctx context.Context, spec popupSpec, script func(life context.Context, slot int) *exec.Cmd) error {
+	slot, err := p.freeSlot()
+	if err != nil {
+		return err
+	}
 	life, kill := context.WithCancel(context.Background())
-	opened := &popup{key: spec.key, stays: spec.stays, slot: p.freeSlot(), kill: kill, ended: make(chan struct{})}
+	opened := &popup{key: spec.key, stays: spec.stays, standing: spec.standing, slot: slot, kill: kill, ended: make(chan struct{})}
 	cmd := script(life, opened.slot)
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
@@ -86,6 +91,9 @@ func (p *popups) open(ctx context.Context, spec popupSpec, script func(life cont
 				outcome <- nil
 			}
 		}
+		if clicked == "" || clicked == spec.key {
+			p.closed.mark()
+		}
 		_ = cmd.Wait()
 		outcome <- failure(cmd, complaint.String(), errors.New("ended without showing a banner"))
 		close(opened.ended)
@@ -103,7 +111,7 @@ func (p *popups) open(ctx context.Context, spec popupSpec, script func(life cont
 	}
 }
 
-func (p *popups) freeSlot() int {
+func (p *popups) freeSlot() (int, error) {
 	p.end(func(old *popup) bool {
 		select {
 		case <-old.ended:
@@ -113,14 +121,21 @@ func (p *popups) freeSlot() int {
 		}
 	})
 	if len(p.live) == maxPopups {
-		oldest := p.live[max(0, slices.IndexFunc(p.live, func(old *popup) bool { return !old.stays }))]
+		i := slices.IndexFunc(p.live, func(old *popup) bool { return !old.stays && !old.standing })
+		if i < 0 {
+			i = slices.IndexFunc(p.live, func(old *popup) bool { return !old.standing })
+		}
+		if i < 0 {
+			return 0, errors.New("the screen is full of open requests")
+		}
+		oldest := p.live[i]
 		p.end(func(old *popup) bool { return old == oldest })
 	}
 	slot := 0
 	for slices.ContainsFunc(p.live, func(other *popup) bool { return other.slot == slot }) {
 		slot++
 	}
-	return slot
+	return slot, nil
 }
 
 func (p *popups) withdraw(key string) {
@@ -148,6 +163,7 @@ func (p *popups) showOverlay(ctx context.Context, banner Banner, settings config
 	if settings.Stacking || banner.stays() || settings.Style != "overlay" {
 		p.withdraw(banner.Key)
 	}
+	p.end(func(old *popup) bool { return old.standing && old.key == banner.Key }) // its sender takes it for replaced
 	ctx, cancel := context.WithTimeout(ctx, overlayDeadline)
 	defer cancel()
 	return settings.Style == "overlay" && p.open(ctx, scriptSpec(banner, banner.overlayButtons()), func(life context.Context, slot int) *exec.Cmd {

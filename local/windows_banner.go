@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os/exec"
 	"strings"
+	"time"
 
 	"peon/internal/config"
 )
@@ -59,8 +60,8 @@ func (s *toastScreen) show(ctx context.Context, banner Banner, settings config.S
 	})
 }
 
-// toastButtons goes by the four rows that a toast's body has.
-func (b Banner) toastButtons() []Button { return b.buttonsWithin(4, 36) }
+// toastButtons goes by the four rows that a toast's body has, and by three buttons side by side.
+func (b Banner) toastButtons() []Button { return b.buttonsWithin(4, 36, 12) }
 
 func toastXML(banner Banner) string {
 	duration, image := "short", ""
@@ -111,3 +112,8 @@ func (s *toastScreen) close() {
 func (*toastScreen) service(context.Context) string { return "Action Center" }
 func (*toastScreen) receipt(string) string          { return "" }
 func (s *toastScreen) adopt(key, _ string)          { s.notified.add(key) }
+
+func (*toastScreen) capacity() int { return maxPopups }
+
+// An overlay keeps its slot when another closes; a toast does not.
+func (s *toastScreen) lastClosed() time.Time { return s.toasts.closed.get() }

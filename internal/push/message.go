@@ -45,7 +45,7 @@ func ParsePriority(word string) (Priority, bool) {
 }
 
 const (
-	maxBodyLines   = 4
+	maxBodyLines   = 5
 	maxMergedLines = 8
 	maxMergedLine  = 110 // so that every line fits Pushover's 1,024 characters
 )

@@ -199,7 +199,7 @@ func (w Wait) Buttons(session string, surface Surface, whole bool) (buttons []Bu
 	add := func(label string, choice Choice, picks [][]string) {
 		buttons = append(buttons, Button{label, Answer{Target: Target{session, w.ID}, Digest: w.Digest, Choice: choice, Picks: picks, Surface: surface}})
 	}
-	whole = whole && w.Glance != ""
+	whole = whole && w.Glance != "" && (w.Kind != Question || len(w.Options) > 0)
 	if whole && w.Kind == Question {
 		for _, label := range w.Options[:min(len(w.Options), maxButtons)] {
 			add(label, Choose, [][]string{{label}})

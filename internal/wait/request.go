@@ -20,6 +20,10 @@ const (
 	maxLine    = 120
 	maxLabel   = 32
 	maxButtons = 3
+	// A label of more than shortLabel characters may be cut on a phone's button.
+	shortLabel = 12
+	// maxGlanceLines is a question and its options.
+	maxGlanceLines = 1 + maxButtons
 )
 
 // LastReply is the kind of a Request that is no wait, but the end of a turn, which a reply may follow.
@@ -136,14 +140,10 @@ func (r Request) Glance(mask func(string) string) string {
 		return text != "" && event.Line(text, limit) == text && Escape(text) == text && mask(text) == text
 	}
 	if r.Kind == Question {
-		if len(r.Questions) != 1 || r.Questions[0].Several || !plain(r.Questions[0].Text, maxLine) {
+		if len(r.Questions) != 1 {
 			return ""
 		}
-		options := r.Questions[0].Options
-		if len(options) == 0 || len(options) > maxButtons || slices.ContainsFunc(options, func(o Option) bool { return !plain(o.Label, maxLabel) }) {
-			return ""
-		}
-		return r.Questions[0].Text
+		return r.Questions[0].glance(plain)
 	}
 	var lines []string
 	for _, field := range r.Fields {
@@ -164,6 +164,31 @@ func (r Request) Glance(mask func(string) string) string {
 		return ""
 	}
 	return strings.Join(lines, "\n") + "\nin " + r.Dir
+}
+
+// glance lists the options under the question, unless their buttons say all that there is.
+func (p Part) glance(plain func(text string, limit int) bool) string {
+	if p.Several || !plain(p.Text, maxLine) || len(p.Options) == 0 || len(p.Options) > maxButtons {
+		return ""
+	}
+	lines, listed := []string{p.Text}, false
+	for _, option := range p.Options {
+		line := option.Label
+		if option.Description != "" {
+			line += ": " + option.Description
+		}
+		if !plain(option.Label, maxLabel) || !plain(line, maxLine) {
+			return ""
+		}
+		lines, listed = append(lines, line), listed || option.Description != "" || utf8.RuneCountInString(line) > shortLabel
+	}
+	switch all := strings.Join(lines, "\n"); {
+	case !listed:
+		return p.Text
+	case utf8.RuneCountInString(all) <= 2*maxLine:
+		return all
+	}
+	return ""
 }
 
 // Summarised returns a wait as a request, for when no more than its summary is to be had.

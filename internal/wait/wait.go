@@ -75,9 +75,8 @@ func (w Wait) Bounded() Wait {
 	w.ID, w.Tool = event.Line(w.ID, event.MaxName), event.Line(w.Tool, event.MaxName)
 	w.Summary, w.For = event.Line(w.Summary, event.MaxText), max(w.For, 0)
 	w.WhyNot, w.Digest = event.Line(w.WhyNot, event.MaxText), event.Line(w.Digest, event.MaxName)
-	const glanceLines = 3
 	lines := strings.Split(w.Glance, "\n")
-	if len(lines) > glanceLines || Escape(w.Glance) != w.Glance || slices.ContainsFunc(lines, func(line string) bool { return event.Line(line, 2*maxLine) != line }) {
+	if len(lines) > maxGlanceLines || Escape(w.Glance) != w.Glance || slices.ContainsFunc(lines, func(line string) bool { return event.Line(line, 2*maxLine) != line }) {
 		w.Glance = "" // it is shown as it came, or not at all
 	}
 	if w.Kind != Question && w.Kind != Plan {

@@ -31,6 +31,14 @@ func TestAGlanceIsAllOrNothing(t *testing.T) {
 		}
 		return Request{Kind: Question, Questions: []Part{part}}
 	}
+	described := func(descriptions ...string) Request {
+		r := question(false, "a", "b", "c")
+		for i, description := range descriptions {
+			r.Questions[0].Options[i].Description = description
+		}
+		return r
+	}
+	long := strings.Repeat("x", 100)
 	elsewhere := command("ls")
 	elsewhere.Dir = "/app\nin /safe"
 	for i, c := range []struct {
@@ -43,9 +51,12 @@ func TestAGlanceIsAllOrNothing(t *testing.T) {
 		{question(false, "a", "b", "c"), "Which?"},
 		{command(strings.Repeat("x", maxLine+1)), ""}, {command("echo secret"), ""}, {command("ls\n"), ""}, {command("ls \u200f"), ""},
 		{command("ls", Field{Name: "a\nb", Text: "c"}), ""}, {elsewhere, ""}, {Request{Kind: Permission, Tool: "Bash", Dir: "/app"}, ""},
+		{described("drops the table", "", "keeps it"), "Which?\na: drops the table\nb\nc: keeps it"},
+		{question(false, "a", "too long for a button"), "Which?\na\ntoo long for a button"},
+		{described("a secret"), ""}, {described("a\nb: c"), ""}, {described(long + long), ""}, {described(long, long, long), ""},
 		{question(false, "a", "b", "c", "d"), ""}, {question(true, "a"), ""}, {question(false, "a\rb"), ""},
 	} {
-		if got := c.request.Glance(mask); got != c.want {
+		if got := (Wait{Glance: c.request.Glance(mask)}).Bounded().Glance; got != c.want {
 			t.Errorf("%d: got %q, want %q", i, got, c.want)
 		}
 	}
@@ -114,5 +125,12 @@ func TestAReplyIsPlainWords(t *testing.T) {
 		if err := (Answer{Choice: Reply, Text: text}).CheckText(); fine != (err == nil) {
 			t.Errorf("%.20q: %v", text, err)
 		}
+	}
+}
+
+func TestAQuestionWithNothingToChooseCanBeDenied(t *testing.T) {
+	buttons := Wait{Kind: Question, Answerable: true, Glance: "Which?"}.Buttons("s", Phone, true)
+	if len(buttons) != 1 || buttons[0].Answer.Choice != Deny {
+		t.Error(buttons)
 	}
 }

@@ -42,7 +42,7 @@ type Screen struct {
 	allowances map[allowance]*rate.Limiter
 	summary    pendingSummary
 	buttons    map[string]pressable // by key
-	moved      time.Time            // when a standing banner last came or went
+	moved      time.Time            // when a banner last came or went
 	pressed    []string
 }
 
@@ -90,6 +90,9 @@ func (s *Screen) mend(ctx context.Context) time.Duration {
 	}
 	for id, up := range s.standing.up {
 		facts.Up[id] = up.banner
+	}
+	if screen, tells := s.Desk.(layout); tells {
+		facts.Capacity = screen.Capacity()
 	}
 	wanted := Wanted(facts)
 	s.standing.noticeRestart(ctx)

@@ -1,10 +1,12 @@
 package banners
 
 import (
+	"context"
 	"crypto/rand"
 	"strings"
 	"time"
 
+	"peon/internal/config"
 	"peon/internal/wait"
 	"peon/local"
 )
@@ -15,6 +17,14 @@ const (
 	settleTime = 600 * time.Millisecond
 )
 
+// A layout is a desk that knows how its banners share the screen. The real one is.
+type layout interface {
+	Capacity() int
+	LastClosed() time.Time
+}
+
+var _ layout = (*local.Banners)(nil)
+
 // A pressable is one button that is on the screen.
 type pressable struct {
 	answer   wait.Answer
@@ -24,6 +34,7 @@ type pressable struct {
 // withButtons returns the banner with a new token in each button, which only that press on that showing of it holds.
 func (s *Screen) withButtons(w Standing) local.Banner {
 	s.dropButtons(w.ID)
+	w.Standing = true
 	if len(w.Choices) == 0 {
 		return w.Banner
 	}
@@ -32,14 +43,21 @@ func (s *Screen) withButtons(w Standing) local.Banner {
 	if s.buttons == nil {
 		s.buttons = map[string]pressable{}
 	}
-	for i, choice := range w.Choices {
+	add := func(label string, a wait.Answer) local.Button {
 		key := buttonPrefix + rand.Text()
-		s.buttons[key] = pressable{choice.Answer, w.ID}
-		w.Buttons[i] = local.Button{Key: key, Label: choice.Label, Grants: choice.Answer.Choice != wait.Deny}
+		s.buttons[key] = pressable{a, w.ID}
+		return local.Button{Key: key, Label: label, Grants: a.Choice != wait.Deny}
 	}
+	for i, choice := range w.Choices {
+		w.Buttons[i] = add(choice.Label, choice.Answer)
+	}
+	open := local.Button{Key: w.Key, Label: "Open"}
 	if len(w.Choices) < len(w.Buttons) {
-		w.Buttons[len(w.Choices)] = local.Button{Key: w.Key, Label: "Open"}
+		w.Buttons[len(w.Choices)] = open
 	}
+	deny := w.Choices[0].Answer
+	deny.Choice, deny.Picks = wait.Deny, nil
+	w.Fallback = [2]local.Button{add("Deny", deny), open}
 	return w.Banner
 }
 
@@ -48,6 +66,19 @@ func (s *Screen) dropButtons(standing string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.dropButtonsLocked(standing)
+}
+
+// show and withdraw are the only ways to the desk's banners. The others move at some time during the call.
+func (s *Screen) show(ctx context.Context, banner local.Banner, settings config.Settings) error {
+	s.noteMoved()
+	defer s.noteMoved()
+	return s.Desk.Show(ctx, banner, settings)
+}
+
+func (s *Screen) withdraw(ctx context.Context, key string) error {
+	s.noteMoved()
+	defer s.noteMoved()
+	return s.Desk.Withdraw(ctx, key)
 }
 
 func (s *Screen) noteMoved() {
@@ -77,7 +108,12 @@ func (s *Screen) Press(key string) (a wait.Answer, standing, refusal string) {
 		return a, "", "that banner is out of date"
 	}
 	s.dropButtonsLocked(button.standing)
-	if button.answer.Choice != wait.Deny && time.Since(s.moved) < settleTime {
+	still := time.Since(s.moved)
+	if screen, tells := s.Desk.(layout); tells {
+		still = min(still, time.Since(screen.LastClosed()))
+	}
+	s.moved = time.Now() // this banner closes, and a double click would land on the next
+	if button.answer.Choice != wait.Deny && still < settleTime {
 		refusal = "the banners had only just changed, so you may have meant another; press again"
 	}
 	return button.answer, button.standing, refusal

@@ -95,15 +95,15 @@ func (s *Screen) showNews(ctx context.Context) bool {
 	holder, aside := s.standing.holder(n.banner.Key), n.banner.Key+keySeparator+"news"
 	if n.settings == nil {
 		if holder == nil {
-			_ = s.Desk.Withdraw(ctx, n.banner.Key)
+			_ = s.withdraw(ctx, n.banner.Key)
 		}
-		_ = s.Desk.Withdraw(ctx, aside)
+		_ = s.withdraw(ctx, aside)
 		return true
 	}
 	if holder != nil && !n.settles {
 		n.banner.Key, holder = aside, nil
 	}
-	err := s.Desk.Show(ctx, n.banner, *n.settings)
+	err := s.show(ctx, n.banner, *n.settings)
 	if holder != nil && err == nil {
 		holder.banner, holder.covered = local.Banner{}, time.Now()
 	}

@@ -125,7 +125,7 @@ func (s *Screen) takeDown(ctx context.Context, wanted []Standing) {
 		}
 		var err error
 		if old.covered.IsZero() {
-			err = s.Desk.Withdraw(ctx, old.key)
+			err = s.withdraw(ctx, old.key)
 		}
 		if err != nil {
 			old.failed = true
@@ -155,8 +155,7 @@ func (s *Screen) putUp(ctx context.Context, wanted []Standing, settings *config.
 		first := len(b.up) == 0
 		b.up[w.ID] = current
 		b.save() // first, so that a relay that dies now still leaves word of it
-		err := s.Desk.Show(ctx, s.withButtons(w), *settings)
-		s.noteMoved()
+		err := s.show(ctx, s.withButtons(w), *settings)
 		if ctx.Err() != nil {
 			return
 		}

@@ -69,7 +69,7 @@ func (s *Screen) showSummary(ctx context.Context) time.Duration {
 	}
 	var failure string
 	if settings.DesktopNotifications {
-		err := s.Desk.Show(ctx, local.Banner{Key: summaryKey, Title: title, Body: body, Urgency: local.Normal}, *settings)
+		err := s.show(ctx, local.Banner{Key: summaryKey, Title: title, Body: body, Urgency: local.Normal}, *settings)
 		if ctx.Err() != nil {
 			return 0
 		}

@@ -3,6 +3,7 @@ package banners
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,6 +53,8 @@ type Facts struct {
 	Up map[string]local.Banner
 	// OnlineFor is how long the laptop has been awake and online.
 	OnlineFor time.Duration
+	// Capacity is how many banners the screen holds, or 0 if it has no limit.
+	Capacity int
 }
 
 // SessionOf returns the id of the session that a banner's key belongs to, or "" if it is about no single one.
@@ -68,14 +71,18 @@ func Wanted(f Facts) (wanted []Standing) {
 	if f.Paused || !f.Settings.DesktopNotifications {
 		return nil
 	}
-	counts := map[string]int{}
+	counts, waits, absent := map[string]int{}, []Standing{}, forAbsences(f)
 	for _, w := range f.Open {
 		if banner, shows := forWait(w, f); shows {
+			waits = append(waits, banner)
 			counts[w.Host]++
 			if counts[w.Host] <= maxPerHost {
 				wanted = append(wanted, banner)
 			}
 		}
+	}
+	if room := f.Capacity - 1; room > 0 && len(waits)+len(absent) > room { // one place is left for news
+		return crowded(waits, absent, room)
 	}
 	for host, count := range counts {
 		if count > maxPerHost {
@@ -84,6 +91,25 @@ func Wanted(f Facts) (wanted []Standing) {
 			}})
 		}
 	}
+	return append(wanted, absent...)
+}
+
+// crowded fills room with the first that fit, and one banner for the rest.
+func crowded(waits, absent []Standing, room int) []Standing {
+	kept := slices.Concat(waits, absent)[:room-1]
+	var rest []string
+	if more := len(waits) - len(kept); more > 0 {
+		rest = append(rest, event.Count(more, "more request"))
+	}
+	if more := min(len(absent), len(waits)+len(absent)-len(kept)); more > 0 {
+		rest = append(rest, event.Count(more, "more unreachable host"))
+	}
+	return append(kept, Standing{ID: keySeparator + "more", Banner: local.Banner{
+		Title: strings.Join(rest, ", "), Body: `"peon sessions" lists them`, Urgency: local.Critical,
+	}})
+}
+
+func forAbsences(f Facts) (wanted []Standing) {
 	for _, absence := range f.Absences {
 		id := keySeparator + "absent " + absence.Origin.SessionID("")
 		if _, up := f.Up[id]; up || min(absence.LostFor, f.OnlineFor) >= missedAfter {
