@@ -27,7 +27,7 @@ func isAlive(paths config.Paths) bool {
 
 // callAlive is ipc.Call, with time for a relay whose socket was deleted to make it again.
 func callAlive(ctx context.Context, paths config.Paths, method string, params, result any) error {
-	for deadline := time.Now().Add(3 * ipc.RelistenInterval); ; time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(2 * ipc.RelistenInterval); ; time.Sleep(20 * time.Millisecond) {
 		err := ipc.Call(ctx, paths.Socket(controlSocket), method, params, result)
 		if !errors.Is(err, ipc.ErrNotRunning) || !isAlive(paths) || ctx.Err() != nil || time.Now().After(deadline) {
 			return err

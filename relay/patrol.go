@@ -17,7 +17,8 @@ import (
 )
 
 // patrolInterval is how often the relay looks for what no watch reports, such as a new bridge or a freed port.
-const patrolInterval = 3 * time.Second
+// It is a multiple of the forwarder's, so that the process wakes once for both.
+const patrolInterval = 4 * time.Second
 
 // patrol keeps the relay in step with its files and its network until ctx ends.
 func (d *daemon) patrol(ctx context.Context, machine string) error {
@@ -38,7 +39,7 @@ func (d *daemon) patrol(ctx context.Context, machine string) error {
 	}
 	_ = os.MkdirAll(d.Paths.Data, 0o755)
 	watch()
-	ticker := time.NewTicker(patrolInterval)
+	ticker := time.NewTimer(time.Until(process.NextBeat(patrolInterval)))
 	defer ticker.Stop()
 	var seen, tidied uint64
 	for {
@@ -50,6 +51,7 @@ func (d *daemon) patrol(ctx context.Context, machine string) error {
 			d.settings.Refresh()
 			d.runWantedTasks(ctx)
 		case <-ticker.C:
+			ticker.Reset(time.Until(process.NextBeat(patrolInterval)))
 			if !disk.Exists(d.Paths.Stored("relay.lock")) {
 				return nil // its home was deleted
 			}

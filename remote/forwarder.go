@@ -17,6 +17,7 @@ import (
 	"peon/internal/config"
 	"peon/internal/disk"
 	"peon/internal/event"
+	"peon/internal/process"
 	"peon/internal/push"
 	"peon/internal/taps"
 	"peon/remote/agents"
@@ -165,7 +166,7 @@ func (f *Forwarder) Run(ctx context.Context) {
 	})
 	f.workers.Go(func() { f.takeCalls(ctx) })
 	f.workers.Go(func() { f.taps.Run(ctx) })
-	patrol := time.NewTicker(patrolInterval)
+	patrol := time.NewTimer(time.Until(process.NextBeat(patrolInterval)))
 	defer patrol.Stop()
 	for {
 		select {
@@ -175,6 +176,7 @@ func (f *Forwarder) Run(ctx context.Context) {
 		case <-f.timer.C:
 			f.update(func() {})
 		case <-patrol.C:
+			patrol.Reset(time.Until(process.NextBeat(patrolInterval)))
 			f.Ring() // in case one was missed
 			f.update(func() {
 				f.anchorTimes(f.Now())

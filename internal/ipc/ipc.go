@@ -20,7 +20,7 @@ const (
 )
 
 // RelistenInterval is the longest that a listener goes without a socket that was deleted.
-const RelistenInterval = time.Second
+const RelistenInterval = 2 * time.Second
 
 // ErrNotRunning means that nothing listens on the socket.
 var ErrNotRunning = errors.New("not running")

@@ -9,7 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"time"
+
+	"peon/internal/process"
 )
 
 // A lastingListener makes its socket again if that is deleted, as cleaners of temporary files do.
@@ -34,8 +35,7 @@ func (l *lastingListener) Accept() (net.Conn, error) {
 		l.mu.Lock()
 		current := l.current
 		l.mu.Unlock()
-		// All of a process's listeners look at the same instant, so that it wakes once.
-		_ = current.SetDeadline(time.Now().Add(RelistenInterval - time.Duration(time.Now().UnixNano())%RelistenInterval))
+		_ = current.SetDeadline(process.NextBeat(RelistenInterval))
 		conn, err := current.Accept()
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return conn, err
