@@ -109,6 +109,8 @@ func (d *daemon) controlMethods(serving context.Context) ipc.Methods {
 		controlFocus:    ipc.Handle(d.focus),
 		controlVisit:    ipc.Handle(d.visit),
 		controlDismiss:  ipc.Handle(d.dismiss),
+		controlWindow:   ipc.Handle(d.describeWindow),
+		controlOrders:   ipc.Handle(d.fetchOrders),
 		controlShow:     ipc.Handle(d.Show),
 		controlAnswer:   ipc.Handle(func(ctx context.Context, s wait.Submission) (wait.Outcome, error) { return d.Answer(ctx, s), nil }),
 		controlChanges: ipc.Handle(func(ctx context.Context, seen uint64) (uint64, error) {

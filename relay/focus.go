@@ -50,10 +50,14 @@ func (r *Relay) visit(ctx context.Context, id string) (attach string, err error)
 			terminal = focused.Bounded()
 		}
 	}
+	inEditor, windowErr := r.reveal(ctx, session, terminal)
 	if place.Origin.Key != r.identity.Fingerprint {
 		terminal = terminal.Portable()
 	}
-	if err := errors.Join(paneErr, local.Focus(ctx, terminal)); err != nil {
+	if !inEditor {
+		windowErr = local.Focus(ctx, terminal)
+	}
+	if err := errors.Join(paneErr, windowErr); err != nil {
 		return "", fmt.Errorf("%s on %s: %s", session.Project, session.Host, event.Line(err.Error(), event.MaxText))
 	}
 	return "", nil

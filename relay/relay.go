@@ -24,6 +24,7 @@ import (
 	"peon/relay/internal/answers"
 	"peon/relay/internal/banners"
 	"peon/relay/internal/changes"
+	"peon/relay/internal/editors"
 	"peon/relay/internal/hosts"
 	"peon/relay/internal/inbox"
 	"peon/relay/internal/legacy"
@@ -71,6 +72,7 @@ type Relay struct {
 	inbox    *inbox.Inbox
 	voice    *voice.Voice
 	screen   *banners.Screen
+	editors  *editors.Windows
 	alerts   *alerts.Alerts
 	answers  *answers.Sender
 	stalls   answers.Stalls
@@ -136,9 +138,10 @@ func (r *Relay) assemble() (err error) {
 	}
 	r.pushes.Taps.Load()
 	r.screen = &banners.Screen{Paths: paths, Now: now, Desk: r.Desk, Settings: r.settings, Inbox: r.inbox, Record: r.record, WaitsChanged: waitsChanged}
+	r.editors = editors.New(r.hosts)
 	r.alerts = &alerts.Alerts{
 		Paths: paths, Log: r.Log, Now: now, Desk: r.Desk, Hosts: r.hosts, Settings: r.settings, Inbox: r.inbox, Record: r.record,
-		Voice: r.voice, Screen: r.screen, WaitsChanged: waitsChanged,
+		Voice: r.voice, Screen: r.screen, Editors: r.editors, WaitsChanged: waitsChanged,
 	}
 	return nil
 }

@@ -18,6 +18,7 @@ import (
 
 func answerCommands() []*cli.Command {
 	digest := &cli.StringFlag{Name: "digest", Usage: `answer only if the request is still the one that "show --json" gave this for`}
+	fromEditor, picks := &cli.BoolFlag{Name: "from-editor", Hidden: true}, &cli.StringFlag{Name: "picks", Hidden: true}
 	return []*cli.Command{
 		{
 			Name: "show", Usage: "print a whole request, or a session's last reply", ArgsUsage: "[WHICH]", Flags: []cli.Flag{jsonFlag()},
@@ -25,23 +26,23 @@ func answerCommands() []*cli.Command {
 		},
 		{
 			Name: "allow", Usage: "let an agent do what it asks", ArgsUsage: "WHICH",
-			Flags:       []cli.Flag{&cli.BoolFlag{Name: "always", Usage: "also add the rule that the agent suggests"}, digest},
+			Flags:       []cli.Flag{&cli.BoolFlag{Name: "always", Usage: "also add the rule that the agent suggests"}, digest, fromEditor},
 			Description: "Given a session and not a request's id, it shows the request and asks first. " + whichHelp + "\n\n" + examples("peon allow api"),
 			Action:      answers(allow),
 		},
 		{
-			Name: "deny", Usage: "refuse a request", ArgsUsage: "WHICH [REASON...]", Flags: []cli.Flag{digest},
+			Name: "deny", Usage: "refuse a request", ArgsUsage: "WHICH [REASON...]", Flags: []cli.Flag{digest, fromEditor},
 			Description: whichHelp + "\n\n" + examples(`peon deny api "use the staging database"`), Action: answers(deny),
 		},
 		{
-			Name: "answer", Usage: "answer a question; by itself, go through every open request", ArgsUsage: "[WHICH [CHOICE...]]", Flags: []cli.Flag{digest},
+			Name: "answer", Usage: "answer a question; by itself, go through every open request", ArgsUsage: "[WHICH [CHOICE...]]", Flags: []cli.Flag{digest, fromEditor, picks},
 			Description: "Give one CHOICE for each part of the question: an option's label or number, or your own words. Where several\n" +
 				"may be chosen, put commas between them. Where labels are numbers, write number:2 or label:2.\n" +
 				whichHelp + "\n\n" + examples("peon answer", "peon answer api SQLite Lint,Docs"),
 			Action: answers(answer),
 		},
 		{
-			Name: "reply", Usage: "send a prompt to a session that has finished", ArgsUsage: "WHICH TEXT...", Flags: []cli.Flag{digest},
+			Name: "reply", Usage: "send a prompt to a session that has finished", ArgsUsage: "WHICH TEXT...", Flags: []cli.Flag{digest, fromEditor},
 			Description: whichHelp + "\n\n" + examples(`peon reply api "now run the tests"`), Action: answers(reply),
 		},
 		answeringCommand(),
@@ -125,7 +126,7 @@ func cannotAnswer(s listing.Session, why string) error {
 
 // give sends an answer to what was fetched. A signal cannot end the command while that may still arrive.
 func (u user) give(f fetched, a wait.Answer) error {
-	a.Target, a.Digest, a.Surface = wait.Target{Session: f.session.ID, ID: f.ID}, f.Digest(), wait.CommandLine
+	a.Target, a.Digest, a.Surface = wait.Target{Session: f.session.ID, ID: f.ID}, f.Digest(), u.surface()
 	if u.String("digest") != "" {
 		a.Digest = u.String("digest")
 	}
@@ -230,6 +231,9 @@ func answer(u user) error {
 	f, err := u.fetchWait()
 	if err != nil {
 		return err
+	}
+	if u.IsSet("picks") {
+		return answerWithPicks(u, f)
 	}
 	if u.NArg() == 1 {
 		keys, err := u.keyboard()

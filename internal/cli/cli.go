@@ -60,7 +60,7 @@ func newApp() *cli.App {
 			inCategory("Sounds", soundCommands()),
 			inCategory("Phone", phoneCommands()),
 			inCategory("Set-up", completionCommands()),
-			internalCommands(),
+			append(internalCommands(), editorCommand()),
 		),
 		Action:         showHelpOrRefuse,
 		OnUsageError:   explainUsage,

@@ -25,9 +25,13 @@ func sessionsCommand() *cli.Command {
 		Flags: []cli.Flag{
 			jsonFlag(),
 			&cli.BoolFlag{Name: "watch", Usage: "keep the list up to date until Ctrl-C"},
+			&cli.BoolFlag{Name: "follow", Usage: "print a line of JSON now, and another only when something changes"},
 			&cli.BoolFlag{Name: "short", Usage: "print one line, for a status bar"},
 		},
 		Action: anywhere(func(u user) error {
+			if u.Bool("follow") {
+				return onLaptop(followSessions)(u.Context)
+			}
 			if u.Bool("watch") {
 				return watchSessions(u)
 			}

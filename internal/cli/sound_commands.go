@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -17,6 +18,7 @@ import (
 	"peon/internal/bindings"
 	"peon/internal/config"
 	"peon/internal/event"
+	"peon/local"
 )
 
 func soundCommands() []*cli.Command {
@@ -48,10 +50,14 @@ func soundCommands() []*cli.Command {
 			},
 		},
 		{
-			Name: "preview", Usage: "play each sound of a category, session.start unless one is given", ArgsUsage: "[CATEGORY]",
-			Description: examples("peon preview input.required", "peon preview --list --pack=builtin"),
-			Flags:       []cli.Flag{packFlag(), &cli.BoolFlag{Name: "list", Usage: "list the categories instead"}},
-			Action:      onLaptop(preview),
+			Name: "preview", Usage: "play one sound, or each sound of a category; session.start unless one is given", ArgsUsage: "[CATEGORY|SOUND]",
+			Description: "A SOUND is pack/name, or a system sound such as Hero.\n\n" +
+				examples("peon preview input.required", "peon preview builtin/done", "peon preview --event=finished", "peon preview --list --pack=builtin"),
+			Flags: []cli.Flag{
+				packFlag(), &cli.BoolFlag{Name: "list", Usage: "list the categories instead"},
+				&cli.StringFlag{Name: "event", Usage: "play what `EVENT` sounds like, such as finished or permission"},
+			},
+			Action: onLaptop(preview),
 		},
 		rotationModeCommand(),
 		trainerCommand(),
@@ -155,6 +161,9 @@ func listDevices(u user) error {
 
 func preview(u user) error {
 	settings := u.settings()
+	if _, system := local.SystemSound(u.Args().First()); system || u.IsSet("event") || strings.Contains(u.Args().First(), "/") {
+		return previewOne(u, settings)
+	}
 	pack, err := u.packOrDefault(settings, u.String("pack"))
 	if err != nil {
 		return err

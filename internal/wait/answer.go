@@ -45,6 +45,7 @@ const (
 	Panel       Surface = "panel"
 	Banner      Surface = "banner"
 	Phone       Surface = "phone"
+	Editor      Surface = "editor"
 )
 
 // A Target names a session, and one of its waits or, for a reply, the turn that it follows.

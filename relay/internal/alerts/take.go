@@ -24,6 +24,7 @@ import (
 	"peon/relay/internal/changes"
 	"peon/relay/internal/decide"
 	"peon/relay/internal/desk"
+	"peon/relay/internal/editors"
 	"peon/relay/internal/hosts"
 	"peon/relay/internal/inbox"
 	"peon/relay/internal/problems"
@@ -45,6 +46,7 @@ type Alerts struct {
 	Record       *record.Record
 	Voice        *voice.Voice
 	Screen       *banners.Screen
+	Editors      *editors.Windows
 	WaitsChanged *changes.Feed
 
 	// deciding makes the check for a repeat, the decision and its record one step.
@@ -84,10 +86,12 @@ func (al *Alerts) Take(ctx context.Context, a Arrival) history.Row {
 	if al.Record.Seen(a.Ref()) {
 		return history.Row{}
 	}
+	terminal := a.Event.Terminal
 	if a.Host.Key != al.Hosts.Own().Key {
 		a.Event.Terminal = a.Event.Terminal.Portable()
 	}
 	situation, pack := al.survey(ctx, a)
+	front := al.consultEditors(ctx, a, terminal, &situation)
 
 	al.deciding.Lock()
 	if al.Record.Seen(a.Ref()) { // it came by another route meanwhile
@@ -95,6 +99,7 @@ func (al *Alerts) Take(ctx context.Context, a Arrival) history.Row {
 		return history.Row{}
 	}
 	p := al.plan(a, situation, pack)
+	al.toast(a, &p, front)
 	if p.entry.Unrung {
 		al.rings.begin(a.Ref())
 	}

@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/urfave/cli/v2"
+
+	"peon/audio"
+	"peon/internal/config"
+	"peon/internal/editor"
+	"peon/internal/eventsounds"
+	"peon/internal/wait"
+	"peon/relay"
+)
+
+// editorCommand holds what only the extension in deploy/vscode runs.
+func editorCommand() *cli.Command {
+	return &cli.Command{Name: "editor", Hidden: true, Subcommands: []*cli.Command{
+		{Name: "window", Hidden: true, Action: onLaptop(speakForWindow)},
+		{Name: "sounds", Hidden: true, Action: onLaptop(func(u user) error {
+			settings := u.settings()
+			return u.sayJSON(u.shelf(settings).Groups(settings))
+		})},
+		{Name: "relay", Hidden: true, Action: onLaptop(func(u user) error {
+			role, err := config.LoadRole(u.paths)
+			if err == nil {
+				_, _, err = u.relay().Daemon(u.ctx(), role.Listen)
+			}
+			return err
+		})},
+	}}
+}
+
+func (u user) shelf(settings config.Settings) eventsounds.Shelf {
+	return eventsounds.Shelf{Library: u.library(settings), Clips: &audio.Cache{}}
+}
+
+// previewOne plays the sound of --event, or else the one that the argument names.
+func previewOne(u user, settings config.Settings) error {
+	shelf := u.shelf(settings)
+	load, err := shelf.Named(u.Args().First())
+	if u.IsSet("event") {
+		load, err = shelf.Of(u.String("event"), settings)
+	}
+	if err != nil {
+		return err
+	}
+	ctx, stop := interruptible(u.Context)
+	defer stop()
+	err = eventsounds.Play(ctx, load, settings)
+	if ctx.Err() != nil {
+		return exitCode(130)
+	}
+	return err
+}
+
+// surface says where an answer was given.
+func (u user) surface() wait.Surface {
+	if u.Bool("from-editor") {
+		return wait.Editor
+	}
+	return wait.CommandLine
+}
+
+// answerWithPicks takes each question's choices as a JSON list, in which a comma or a number means only itself.
+func answerWithPicks(u user, f fetched) error {
+	var picks [][]string
+	if err := json.Unmarshal([]byte(u.String("picks")), &picks); err != nil {
+		return fmt.Errorf("--picks is not a list of lists of labels: %w", err)
+	}
+	for i, part := range f.Questions[:min(len(picks), len(f.Questions))] {
+		for j, shown := range picks[i] {
+			if k := slices.IndexFunc(part.Options, func(o wait.Option) bool { return wait.Escape(o.Label) == shown }); k >= 0 {
+				picks[i][j] = part.Options[k].Label
+			}
+		}
+	}
+	if err := u.showAndAsk(f, "Answer it?"); err != nil {
+		return err
+	}
+	return u.give(f, wait.Answer{Choice: wait.Choose, Picks: picks})
+}
+
+// A windowLine is one line to the extension. Each has one member.
+type windowLine struct {
+	Picture  *picture      `json:"picture,omitempty"`
+	Order    *editor.Order `json:"order,omitempty"`
+	Standing *standing     `json:"standing,omitempty"`
+}
+
+// A standing is what the relay makes of a window.
+type standing struct {
+	Host    string `json:"host"` // empty if the window's machine is not paired
+	Refusal string `json:"refusal"`
+}
+
+// A windowLink joins one editor window, on the standard streams, to whichever relay is running.
+type windowLink struct {
+	user
+
+	writing sync.Mutex
+
+	mu       sync.Mutex // held while the relay is told, so that an older description never overtakes a newer one
+	window   editor.Window
+	standing *standing
+}
+
+// speakForWindow reads a window's descriptions of itself, and prints pictures and orders, until its input ends.
+func speakForWindow(u user) error {
+	ctx, cancel := context.WithCancelCause(u.ctx())
+	link := &windowLink{user: u}
+	go func() { cancel(link.listen(ctx, os.Stdin)) }() // a read cannot be interrupted, so this ends with the process
+	var fetching sync.WaitGroup
+	fetching.Go(func() { link.passOrders(ctx) })
+	err := u.follow(ctx, func(p picture) error {
+		link.describe(ctx, nil) // its machine may have been paired
+		return link.write(windowLine{Picture: &p})
+	})
+	cancel(err)
+	fetching.Wait()
+	if cause := context.Cause(ctx); !errors.Is(cause, io.EOF) {
+		return cause
+	}
+	return nil
+}
+
+func (l *windowLink) write(line windowLine) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	return l.sayJSON(line)
+}
+
+func (l *windowLink) listen(ctx context.Context, input io.Reader) error {
+	for decoder := json.NewDecoder(input); ; {
+		var window editor.Window
+		if err := decoder.Decode(&window); err != nil {
+			return fmt.Errorf("the window's description: %w", err)
+		}
+		window.PID = os.Getpid()
+		l.describe(ctx, &window)
+	}
+}
+
+// describe tells the relay of the window as it now is or, with nil, as it last was. It reports whether that was taken.
+func (l *windowLink) describe(ctx context.Context, window *editor.Window) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if window != nil {
+		l.window = *window
+	}
+	if l.window.PID == 0 { // it has yet to speak
+		return false
+	}
+	host, err := l.relay().DescribeWindow(ctx, l.window)
+	now := standing{Host: host}
+	if errors.Is(err, relay.ErrNotRunning) || ctx.Err() != nil {
+		return false
+	} else if err != nil {
+		now.Refusal = err.Error()
+	}
+	if l.standing == nil || *l.standing != now {
+		l.standing = &now
+		_ = l.write(windowLine{Standing: &now}) // the next picture fails too, and ends the command
+	}
+	return err == nil
+}
+
+func (l *windowLink) passOrders(ctx context.Context) {
+	for ctx.Err() == nil {
+		orders, known, _ := l.relay().Orders(ctx, os.Getpid())
+		for _, order := range orders {
+			_ = l.write(windowLine{Order: &order})
+		}
+		if !known {
+			known = l.describe(ctx, nil)
+		}
+		if !known {
+			rest(ctx, relayRetry)
+		}
+	}
+}

@@ -1,0 +1,74 @@
+package relay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"peon/internal/editor"
+	"peon/internal/event"
+	"peon/internal/ipc"
+	"peon/internal/listing"
+	"peon/local"
+	"peon/relay/internal/editors"
+)
+
+const (
+	controlWindow = "window"
+	controlOrders = "orders"
+)
+
+type fetchedOrders struct {
+	Orders []editor.Order
+	Known  bool
+}
+
+func (r *Relay) describeWindow(_ context.Context, w editor.Window) (host string, err error) {
+	return r.editors.HostOf(w), r.editors.Describe(w)
+}
+
+func (r *Relay) fetchOrders(ctx context.Context, pid int) (fetched fetchedOrders, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, longPoll)
+	defer cancel()
+	fetched.Orders, fetched.Known = r.editors.Fetch(ctx, pid)
+	return fetched, nil
+}
+
+// reveal shows a session in the editor window that has it. found is false if none does.
+func (r *Relay) reveal(ctx context.Context, session listing.Session, terminal event.Terminal) (found bool, err error) {
+	windows, trace := r.editors.On(session.Host), editors.Trace(session.Host, session.Dir, terminal)
+	window, shell, found := editor.Holder(windows, trace)
+	if !found {
+		window, found = editor.Owner(windows, trace)
+	}
+	if !found {
+		return false, nil
+	}
+	window, done := r.editors.Ask(ctx, window.PID, editor.Order{Reveal: shell})
+	if !done {
+		return true, errors.New("its editor window does not answer")
+	}
+	if window.Focused {
+		return true, nil
+	}
+	// No extension can raise its own window.
+	if err := local.Focus(ctx, event.Terminal{PID: window.PID, Title: window.Name, Program: "vscode"}); err != nil {
+		return true, fmt.Errorf("it is in the editor window %q, which cannot be raised: %w", window.Name, err)
+	}
+	return true, nil
+}
+
+// DescribeWindow tells the relay of an editor's window, and returns the name of the host that it works on, if that is paired.
+func (c Client) DescribeWindow(ctx context.Context, w editor.Window) (host string, err error) {
+	host, err = call[string](ctx, c, callDeadline, controlWindow, w)
+	if ipc.IsUnknownMethod(err) {
+		err = errors.New("the relay that is running is too old for an editor; restart it")
+	}
+	return host, err
+}
+
+// Orders returns a window's orders as soon as it has any, or none after 20 s. known is false if it must be described again.
+func (c Client) Orders(ctx context.Context, pid int) (orders []editor.Order, known bool, err error) {
+	fetched, err := call[fetchedOrders](ctx, c, longPoll+callDeadline, controlOrders, pid)
+	return fetched.Orders, fetched.Known, err
+}
