@@ -151,10 +151,11 @@ func TestHoldersOfTheTopicAreKeptTrackOf(t *testing.T) {
 	status := p.laptop.must("answering", "status")
 	rig.Contains(t, status, "the host devbox, the host asked.")
 
-	p.laptop.must("hosts", "remove", "later")
+	equal(t, "the status says that hosts cannot answer", strings.Contains(status+p.host.must("answering", "status"), "cannot answer"), false)
+	equal(t, "a removal that changes nothing speaks of the phone", strings.Contains(p.laptop.must("hosts", "remove", "later"), "phone"), false)
 	a := p.host.ask(p.laptop, "a", permission("a", "make"))
 	allow := awaitButton(t, p.ntfy, a.ID, "Allow")
-	p.laptop.must("hosts", "remove", "asked")
+	rig.Contains(t, p.laptop.must("hosts", "remove", "asked"), "phone answers are now off, for every host", "peon answering on --phone")
 	rig.Eventually(t, "the host to hear", func() bool { return strings.Contains(p.host.must("answering", "status"), "Phone answers are off") })
 	allow.Tap(t)
 	awaitPush(t, p.ntfy, "that says why", func(p rig.Push) bool { return strings.Contains(p.Message, "does not let the phone answer") })

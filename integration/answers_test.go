@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	optin "peon/internal/answering"
 	"peon/internal/disk"
 	"peon/internal/ipc"
 	"peon/internal/listing"
@@ -382,7 +383,46 @@ func TestAnsweringFollowsTheLaptopThroughItsLogins(t *testing.T) {
 	rig.Contains(t, host.must("answering", "status"), "is off")
 	rig.Contains(t, laptop.must("answering", "on"), "devbox: answering is on")
 	rig.Contains(t, laptop.run("doctor").stdout, "devbox can be answered")
+	rig.Check(t, optin.Set(laptop.paths(), optin.Switch{})) // as when the host was out of reach
+	laptop.addOverSSH(host, sshd.Config)
+	rig.Contains(t, host.must("answering", "status"), "is off")
 	host.must("answering", "off")
 	rig.Contains(t, laptop.must("answering", "on"), "switched off on this host itself")
 	rig.Contains(t, laptop.run("doctor").stdout, "devbox cannot be answered")
+}
+
+func TestALaptopThatIsPairedAgainNeedsANewOptIn(t *testing.T) {
+	t.Parallel()
+	laptop, host := answeringPair(t)
+	host.must("unpair")
+	allowed, err := optin.Load(host.paths())
+	rig.Check(t, err)
+	equal(t, "the keys that are left", len(allowed.Laptops), 1)
+	host.must("pair", laptop.invite("--name", "devbox"))
+	rig.Contains(t, host.must("answering", "status"), "may not answer")
+
+	// The same goes for a pairing that ended in any other way.
+	host.must("answering", "on")
+	_, err = transport.Unpair(host.paths(), func(transport.Pairing) bool { return true })
+	rig.Check(t, err)
+	host.must("pair", laptop.invite("--name", "devbox"))
+	rig.Contains(t, host.must("answering", "status"), "may not answer")
+}
+
+func TestOneLaptopsOffLeavesAnothersOptIn(t *testing.T) {
+	t.Parallel()
+	first, second := newLaptop(t), newLaptop(t)
+	host := first.newHost("devbox")
+	host.must("pair", second.invite("--name", "devbox"))
+	from := func(laptop *machine, args ...string) string {
+		self, err := transport.LoadIdentity(laptop.paths())
+		rig.Check(t, err)
+		return strings.TrimSpace(host.must(slices.Concat([]string{"answering"}, args, []string{"--from-laptop", string(self.Fingerprint)})...))
+	}
+	from(first, "on")
+	from(second, "on", "--topic-id", "t")
+	equal(t, "the first's off", from(first, "off"), "this laptop may not answer; answering stays on for 1 other laptop, and for the phone")
+	from(first, "on")
+	equal(t, "the second's off", from(second, "off"), "this laptop may not answer; answering stays on for 1 other laptop; phone answers are now off")
+	equal(t, "the last off", from(first, "off"), "answering is off")
 }

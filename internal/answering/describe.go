@@ -32,12 +32,33 @@ func Describe(paths config.Paths) (lines []string, err error) {
 			lines = append(lines, "The laptop "+event.Line(pairing.RelayName, event.MaxName)+` may not answer; "peon answering on" here adds it.`)
 		}
 	}
-	lines = slices.Insert(lines, 0, "Answers are on, and can come from: "+strings.Join(who, "; ")+". Agents, other hosts and web pages cannot answer.")
+	lines = slices.Insert(lines, 0, "Answers are on, and can come from: "+strings.Join(who, "; ")+".",
+		"peon gives agents no way to answer, though any program that runs as you in those places could.")
+	if s.Phone == "" { // otherwise, whoever has the topic can
+		lines[0] += " Other hosts and web pages cannot answer."
+	}
 	if len(pairings) > 0 {
 		return append(lines, s.describeHostsPhone(pairings)), nil
 	}
 	roster, err := transport.LoadRoster(paths)
 	return append(lines, s.describePhone(config.Load(paths).Mobile, roster)...), err
+}
+
+// DescribeOff tells a laptop what its "off" has made of a host's switch.
+func DescribeOff(before, after Switch) string {
+	if !after.On() {
+		return "answering is off"
+	}
+	line := "this laptop may not answer; answering stays on for the host's own user"
+	if others := len(after.Laptops) - 1; others > 0 {
+		line = "this laptop may not answer; answering stays on for " + event.Count(others, "other laptop")
+	}
+	if after.Phone != "" {
+		line += ", and for the phone"
+	} else if before.Phone != "" {
+		line += "; phone answers are now off"
+	}
+	return line
 }
 
 func (s Switch) describeHostsPhone(pairings []transport.Pairing) string {

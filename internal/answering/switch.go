@@ -1,6 +1,6 @@
 // Package answering holds the switch that lets answers reach this machine's agents.
 //
-// It lives in the private state, and only "peon answering" writes it: no config key, frame or upgrade does.
+// It lives in the private state, and only "peon answering" adds to it: no config key, frame or upgrade does.
 package answering
 
 import (
@@ -22,6 +22,8 @@ type Switch struct {
 	// Phone is the topic whose readers may, as TopicID names it, and Terms how their taps come back.
 	Phone string               `json:"phone,omitempty"`
 	Terms transport.PhoneTerms `json:"terms,omitzero"`
+	// PhoneOf is the key of the machine whose topic that is, and with whose opt-in it ends.
+	PhoneOf transport.Fingerprint `json:"phone_of,omitempty"`
 }
 
 // ErrOwnOff means that a laptop tried to switch on a host that its own user had switched off.
@@ -45,6 +47,26 @@ func (s Switch) On() bool { return len(s.Laptops) > 0 }
 
 // Names reports whether the holder of key may answer.
 func (s Switch) Names(key transport.Fingerprint) bool { return slices.Contains(s.Laptops, key) }
+
+// Without returns the switch with a laptop's opt-in taken out. A phone that is not known to be another's goes with it.
+func (s Switch) Without(laptop transport.Fingerprint) Switch {
+	if !s.Names(laptop) {
+		return s
+	}
+	s.Laptops = slices.DeleteFunc(slices.Clone(s.Laptops), func(key transport.Fingerprint) bool { return key == laptop })
+	if !s.Names(s.PhoneOf) {
+		return Switch{Laptops: s.Laptops}
+	}
+	return s
+}
+
+// Forget ends a laptop's opt-in, so that pairing it again does not bring that back.
+func Forget(paths config.Paths, laptop transport.Fingerprint) error {
+	if s, _ := Load(paths); !s.Names(laptop) {
+		return nil
+	}
+	return ChangeFromLaptop(paths, func(s *Switch) { *s = s.Without(laptop) })
+}
 
 // SwitchedOffHere reports whether this machine's own user has said no.
 func SwitchedOffHere(paths config.Paths) bool { return disk.Exists(offFile(paths)) }

@@ -60,8 +60,9 @@ func answeringOn(u user) error {
 		next.Laptops = append(next.Laptops, pairing.Relay)
 	}
 	if u.Bool("phone") && u.onHost() {
-		next.Phone, err = hostsTopic(pairings)
+		next.Phone, next.PhoneOf, err = hostsTopic(pairings)
 	} else if u.Bool("phone") {
+		next.PhoneOf = self.Fingerprint
 		next.Phone, next.Terms, err = u.surveyPhone()
 	}
 	if err == nil {
@@ -86,7 +87,7 @@ func answeringOnFromLaptop(u user, self transport.Fingerprint, pairings []transp
 	err := answering.ChangeFromLaptop(u.paths, func(s *answering.Switch) {
 		s.Laptops = append(slices.DeleteFunc(s.Laptops, func(key transport.Fingerprint) bool { return key == self || key == laptop }), self, laptop)
 		if u.IsSet("topic-id") {
-			s.Phone = u.String("topic-id")
+			s.Phone, s.PhoneOf = u.String("topic-id"), laptop
 		}
 	})
 	if errors.Is(err, answering.ErrOwnOff) {
@@ -100,16 +101,16 @@ func answeringOnFromLaptop(u user, self transport.Fingerprint, pairings []transp
 	return nil
 }
 
-// hostsTopic returns the topic that a laptop lets answer. The phone is an opt-in at both ends.
-func hostsTopic(pairings []transport.Pairing) (string, error) {
+// hostsTopic returns the topic that a laptop lets answer, and that laptop's key. The phone is an opt-in at both ends.
+func hostsTopic(pairings []transport.Pairing) (string, transport.Fingerprint, error) {
 	for _, pairing := range slices.Backward(pairings) {
 		if settings := pairing.Settings; settings.PhoneAnswers != nil && settings.Direct {
-			return push.TopicID(settings.Phone), nil
+			return push.TopicID(settings.Phone), pairing.Relay, nil
 		} else if settings.PhoneAnswers != nil {
-			return settings.Topic, nil
+			return settings.Topic, pairing.Relay, nil
 		}
 	}
-	return "", errors.New(`the laptop does not let the phone answer; run "peon answering on --phone" there first, then "peon test" here`)
+	return "", "", errors.New(`the laptop does not let the phone answer; run "peon answering on --phone" there first, then "peon test" here`)
 }
 
 func (u user) surveyPhone() (topic string, terms transport.PhoneTerms, err error) {
@@ -136,21 +137,28 @@ func (u user) surveyPhone() (topic string, terms transport.PhoneTerms, err error
 	})
 }
 
+func answeringOffFromLaptop(u user, laptop transport.Fingerprint) error {
+	var before, after answering.Switch
+	err := answering.ChangeFromLaptop(u.paths, func(s *answering.Switch) {
+		before, after = *s, s.Without(laptop)
+		if before.Names(laptop) && len(after.Laptops) == 1 { // only its own key is left
+			after = answering.Switch{}
+		}
+		*s = after
+	})
+	if err != nil && !errors.Is(err, answering.ErrOwnOff) {
+		return err
+	}
+	if before.Names(laptop) {
+		u.takeSwitch(false)
+	}
+	u.say("%s", answering.DescribeOff(before, after))
+	return nil
+}
+
 func answeringOff(u user) error {
 	if u.IsSet("from-laptop") {
-		err := answering.ChangeFromLaptop(u.paths, func(s *answering.Switch) {
-			s.Laptops = slices.DeleteFunc(s.Laptops, func(key transport.Fingerprint) bool { return string(key) == u.String("from-laptop") })
-			s.Phone = ""
-			if len(s.Laptops) == 1 { // only its own key is left
-				s.Laptops = nil
-			}
-		})
-		if err == nil || errors.Is(err, answering.ErrOwnOff) {
-			u.takeSwitch(false)
-			u.say("answering is off")
-			return nil
-		}
-		return err
+		return answeringOffFromLaptop(u, transport.Fingerprint(u.String("from-laptop")))
 	}
 	if err := answering.Set(u.paths, answering.Switch{}); err != nil {
 		return err
@@ -189,11 +197,18 @@ func (u user) answeringArguments() (args []string, on bool) {
 		return []string{"answering", "off", "--from-laptop", string(self.Fingerprint)}, false
 	}
 	args = []string{"answering", "on", "--from-laptop", string(self.Fingerprint)}
-	roster, _ := transport.LoadRoster(u.paths)
-	if _, err := allowed.PhoneTerms(u.settings().Mobile, roster); err == nil {
+	if u.phoneAnswers() {
 		args = append(args, "--topic-id", allowed.Phone)
 	}
 	return args, true
+}
+
+// phoneAnswers reports whether this laptop lets the phone answer.
+func (u user) phoneAnswers() bool {
+	allowed, _ := answering.Load(u.paths)
+	roster, _ := transport.LoadRoster(u.paths)
+	_, err := allowed.PhoneTerms(u.settings().Mobile, roster)
+	return err == nil
 }
 
 // switchHosts logs in to each host that "hosts add" set up. No frame on the link can do this.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"peon/internal/answering"
 	"peon/internal/version"
 	"peon/relay"
 	"peon/relay/provision"
@@ -42,7 +43,8 @@ func addHost(u user) error {
 		Paths: u.paths, Route: route, Binary: u.String("binary"), Terms: u.terms(),
 		Interactive: isTerminal(os.Stdin), Progress: u.App.Writer,
 	}
-	if args, on := u.answeringArguments(); on {
+	// A laptop that has never been switched either way leaves a host's own choice alone.
+	if args, on := u.answeringArguments(); on || args != nil && answering.SwitchedOffHere(u.paths) {
 		job.AfterInstall = [][]string{args}
 	}
 	name, err := job.Add(ctx)

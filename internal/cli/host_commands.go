@@ -193,6 +193,7 @@ func ago(at time.Time) string {
 func removeHost(u user) error {
 	name := u.Args().First()
 	job := provision.Job{Paths: u.paths, Route: transport.Route{Name: name}, Interactive: isTerminal(os.Stdin), Progress: u.App.Writer}
+	phoneAnswered := u.phoneAnswers()
 	removal, err := job.Remove(u.ctx())
 	if err != nil {
 		return err
@@ -200,13 +201,16 @@ func removeHost(u user) error {
 	if removal.SharedWith != "" {
 		u.say("%s is removed, and its tunnel is closed. It shares a home with %s, so peon stays there, and their key is still accepted.",
 			name, removal.SharedWith)
-		return nil
+	} else {
+		u.say("%s is removed, and its key is refused from now on.", name)
 	}
-	u.say("%s is removed, and its key is refused from now on.", name)
 	if removal.Left != nil {
 		u.warn(`peon could not be taken off it (%v); run "peon uninstall" there`, removal.Left)
 	}
-	if removal.HadPhone {
+	if phoneAnswered && !u.phoneAnswers() {
+		u.say(`It held the phone's topic, so phone answers are now off, for every host. ` +
+			`To have them back, make a new topic with "peon mobile ntfy", then run "peon answering on --phone".`)
+	} else if removal.HadPhone {
 		u.say(`It had your phone's secrets. If you no longer trust it, change the topic: "peon mobile ntfy" makes a new one.`)
 	}
 	return nil

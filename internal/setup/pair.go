@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"peon/internal/answering"
 	"peon/internal/config"
 	"peon/internal/disk"
 	"peon/relay"
@@ -35,6 +36,13 @@ func Pair(ctx context.Context, paths config.Paths, text string) (transport.Pairi
 	if hosts, err := own.Hosts(ctx); err == nil && len(hosts) == 0 {
 		_ = own.Stop(ctx)
 	}
+	known, err := transport.LoadPairings(paths)
+	if err == nil && !slices.ContainsFunc(known, func(p transport.Pairing) bool { return p.Relay == token.Relay && !p.Revoked }) {
+		err = answering.Forget(paths, token.Relay) // a laptop that removed this host may not have reached it
+	}
+	if err != nil {
+		return transport.Pairing{}, err
+	}
 	pairing, err := transport.Pair(ctx, paths, token, stated)
 	if err != nil {
 		return pairing, err
@@ -56,6 +64,15 @@ func Unpair(ctx context.Context, paths config.Paths, which string) (left int, er
 }
 
 func forget(ctx context.Context, paths config.Paths, gone func(transport.Pairing) bool) (left int, err error) {
+	pairings, err := transport.LoadPairings(paths)
+	for _, pairing := range pairings {
+		if gone(pairing) {
+			err = errors.Join(err, answering.Forget(paths, pairing.Relay))
+		}
+	}
+	if err != nil {
+		return len(pairings), err
+	}
 	if left, err = transport.Unpair(paths, gone); err != nil {
 		return left, err
 	}

@@ -71,7 +71,8 @@ func CannotAnswer(agent string) string {
 	case "codex":
 		return "Codex's daemon does not offer it, or Codex runs without its daemon"
 	case "opencode", "kilo":
-		return `its plugin is not waiting for it; run "peon install" there, and restart the agent`
+		return `its plugin is not waiting for it: answering was off when it asked or, if later requests say this too, ` +
+			`it needs "peon install" there and a restart`
 	}
 	return event.AgentLabel(agent) + " takes answers only in its own terminal"
 }
