@@ -142,7 +142,10 @@ func (r *trial) escape() {
 		r.await(r.dialog)
 		r.answerInTerminal("Enter")
 	}
-	r.expectEnd(r.habits.afterEsc)
+	equal(r.t, "whether it is said to have run", strings.Contains(r.expectEnd(r.habits.afterEsc).Body, "ran 1 command"), false)
+	if r.habits.afterEsc != "" {
+		equal(r.t, "whether the turn went on", r.model.Heard("rejected"), true)
+	}
 	equal(r.t, "whether it ran", r.made("esc"), false)
 }
 
@@ -224,7 +227,7 @@ func TestRealKimiTellsTheTruth(t *testing.T) {
 
 func TestRealKiloTellsTheTruth(t *testing.T) {
 	expectTruth(t, "kilo", habits{
-		question: "Type your own answer", choose: "Enter", afterEsc: finished, afterFailure: erred + " " + finished,
+		question: "Type your own answer", choose: "Enter", afterFailure: erred + " " + finished,
 		subagentDialog: mannersOf["kilo"].dialog, sure: true,
 	})
 }
@@ -241,6 +244,20 @@ func TestRealClineTellsTheTruth(t *testing.T) {
 		flags:    []string{"--auto-approve", "false"},
 		question: "Cline is asking", choose: "Enter", afterEsc: finished, afterFailure: erred + " " + finished,
 		delegation: mannersOf["cline"].dialog, mute: true,
+	})
+}
+
+func TestRealOpenCodeTellsTheTruth(t *testing.T) {
+	expectTruth(t, "opencode", habits{
+		question: "Type your own answer", choose: "Enter", afterFailure: erred + " " + finished,
+		subagentDialog: mannersOf["opencode"].dialog, sure: true,
+	})
+}
+
+func TestRealClaudeCodeTellsTheTruth(t *testing.T) {
+	expectTruth(t, "claude", habits{
+		question: "Type something", choose: "Enter", afterFailure: erred + " " + finished,
+		subagentDialog: mannersOf["claude"].dialog, sure: true, background: true,
 	})
 }
 

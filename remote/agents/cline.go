@@ -52,7 +52,7 @@ func readClineResult(result payload, r *event.Report) {
 	switch {
 	case result.has("output.error"):
 		c.failed(r, result.text("output.error"))
-		r.Quiet = "the tool did not run"
+		r.Quiet, r.Command = "the tool did not run", false
 	case failure == "":
 		c.finished(r)
 	default:

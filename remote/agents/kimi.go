@@ -22,7 +22,7 @@ func readKimi(p payload, r *event.Report) {
 	case r.Kind == event.ToolStarted && callIn(p).asks():
 		callIn(p).waits(r)
 	case r.Kind == event.ToolFailed && strings.Contains(r.Detail, "was not run because"):
-		r.Quiet = "refused"
+		r.Quiet, r.Command = "refused", false
 	case r.Kind == event.SubagentEnded:
 		r.Detail = closingSentence(p.text("response"))
 	}

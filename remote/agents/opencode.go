@@ -35,6 +35,9 @@ func readOpenCode(p payload, r *event.Report) {
 		}
 	case "session.idle":
 		r.Kind, r.Detail = event.Finished, closingSentence(p.text("last_assistant_message"))
+		if p.get("refused").Bool() {
+			r.Kind, r.Detail = event.Interrupted, ""
+		}
 	case "session.error":
 		died(r, about.text("error.data.message", "error.name"), about.text("error.data.statusCode"))
 		if about.text("error.name") == "MessageAbortedError" {
@@ -67,6 +70,9 @@ func readOpenCodePart(part payload, r *event.Report) {
 		c.failed(r, state.text("error"))
 		if containsAny(r.Detail, "aborted", "rejected permission") {
 			r.Quiet = "interrupted"
+		}
+		if strings.Contains(r.Detail, "rejected permission") {
+			r.Command = false // it never ran
 		}
 	}
 }

@@ -184,6 +184,7 @@ func TestMeanings(t *testing.T) {
 		{"gemini AfterTool", `{"tool_name":"run_shell_command","tool_response":{"llmContent":"Output: log\nExit Code: 1\nmore\nProcess Group PGID: 1"}}`, "tool_finished"},
 		{"kilo", `{"type":"session.error","properties":{"error":{"data":{"message":"Slow down","statusCode":429}}}}`, "limited Slow down"},
 		{"opencode", `{"type":"message.part.updated","properties":{"part":{"tool":"bash","state":{"status":"completed","metadata":{"exit":2}}}}}`, "tool_failed Exit code 2"},
+		{"opencode", `{"type":"session.idle","properties":{},"refused":true}`, "interrupted"},
 		{"opencode", `{"hook_event_name":"Stop"}`, "finished"},
 		{"pi agent_end", `{"messages":[{"role":"assistant","stopReason":"aborted"}]}`, "interrupted"},
 		{"pi agent_end", `{"messages":[{"role":"assistant","stopReason":"error","errorMessage":"429 {\"detail\":\"Later\"}"}]}`, `limited 429 {"detail":"Later"}`},

@@ -1,13 +1,13 @@
 import { events, hold, send } from "./handoff.js";
 
 /**
- * @typedef {{ status: string, time?: { compacted?: number } }} ToolState
+ * @typedef {{ status: string, error?: string, time?: { compacted?: number } }} ToolState
  * @typedef {{ type: string, sessionID: string, callID?: string, text?: string, time?: { end?: number }, state?: ToolState }} Part
  * @typedef {{ id: string, title?: string, parentID?: string }} Info
  * @typedef {{ sessionID?: string, info?: Info, part?: Part, callID?: string, tool?: { callID?: string } }} Properties
  * @typedef {{ type: string, properties?: Properties }} BusEvent
  * @typedef {{ post(request: { url: string, body?: object }): Promise<{ error?: unknown }> }} Poster
- * @typedef {{ session_title?: string, parent_id?: string, last_assistant_message?: string }} Session
+ * @typedef {{ session_title?: string, parent_id?: string, last_assistant_message?: string, refused?: boolean }} Session
  */
 
 /**
@@ -59,6 +59,9 @@ export const Peon = async ({ directory, client }) => {
     sessions.set(id, session);
     if (info && type.startsWith("session.")) Object.assign(session, { session_title: info.title, parent_id: info.parentID });
     if (part?.type === "text" && part.time?.end) session.last_assistant_message = part.text;
+    // A refusal ends the turn, unless the model takes another step.
+    if (part?.state?.error && /rejected permission|dismissed this question/.test(part.state.error)) session.refused = true;
+    if (part?.type === "step-start") delete session.refused;
     if (events.includes(type) && (!part || isResult(part))) send(type, { type, properties, cwd: directory, ...session });
     if (waits.includes(type) && client?._client) {
       awaitAnswer({ type, properties, cwd: directory, tool_input: inputs.get(properties.tool?.callID) }, client._client);
