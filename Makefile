@@ -4,13 +4,18 @@ TARGETS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windo
 # Runs a checker, or says that it is missing. Under CI=true that is a failure.
 optional = if $(1) >/dev/null 2>&1; then $(2); else echo "missing: $(3)"; [ "$$CI" != true ]; fi
 
-.PHONY: build install test prepare lint cross test-agents bench simulate fuzz dist
+.PHONY: build install quick test prepare lint cross test-agents bench simulate fuzz dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -tags urfave_cli_no_docs -o peon .
 
 install:
 	go run ./deploy/install
+
+# Needs only Go, and installs nothing. A test that needs another program skips without it.
+quick:
+	CGO_ENABLED=0 go vet ./...
+	CGO_ENABLED=0 CI= go test $$(go list ./... | grep -v '/integration$$')
 
 test: lint cross
 	PEON_TEST_RACE=1 go test -race -timeout 60m ./...

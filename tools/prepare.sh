@@ -14,12 +14,23 @@ conda="golangci-lint=2.12.2 ntfy=2.21.0 powershell=7.6.6 actionlint"
 
 has() { command -v "$1" >/dev/null 2>&1; }
 
+# Says what is about to change outside this folder. A person at a terminal is asked too.
+may_install() {
+	echo "The tests need these Debian packages, which apt-get is about to install for the whole system:$1"
+	echo '"make quick" needs only Go, and installs nothing.'
+	if [ -t 0 ] && [ "${CI:-}" != true ]; then
+		printf 'Install them? [y/N] '
+		read -r reply || reply=
+		case $reply in [yY]*) ;; *) return 1 ;; esac
+	fi
+}
+
 if has dpkg-query; then
 	missing=
 	for package in $debian; do
 		dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
 	done
-	if [ -n "$missing" ] && [ "$(id -u)" = 0 ]; then
+	if [ -n "$missing" ] && [ "$(id -u)" = 0 ] && may_install "$missing"; then
 		apt-get update -qq
 		# shellcheck disable=SC2086 # one word a package
 		DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $missing >/dev/null
@@ -29,6 +40,7 @@ if has dpkg-query; then
 fi
 
 if has micromamba && [ "$(cat .tools/conda.list 2>/dev/null)" != "$conda" ]; then
+	echo "Installing from conda-forge, into .tools: $conda"
 	# shellcheck disable=SC2086 # one word a package
 	micromamba create -q -y -p "$PWD/.tools/conda" -c conda-forge $conda
 	# Only these go on PATH, so that the environment's own libraries and tools shadow nothing.
@@ -39,11 +51,13 @@ if has micromamba && [ "$(cat .tools/conda.list 2>/dev/null)" != "$conda" ]; the
 	echo "$conda" >.tools/conda.list
 fi
 if ! has golangci-lint && [ ! -x .tools/bin/golangci-lint ]; then
+	echo "Installing golangci-lint into .tools"
 	GOBIN="$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 fi
 
 apidiff=v0.0.0-20261211212107-2c960c75c82f
 if [ "$(cat .tools/apidiff.version 2>/dev/null)" != $apidiff ]; then
+	echo "Installing apidiff into .tools"
 	GOBIN="$PWD/.tools/bin" go install golang.org/x/exp/cmd/apidiff@$apidiff
 	echo $apidiff >.tools/apidiff.version
 fi
@@ -51,6 +65,7 @@ fi
 for project in tools deploy; do
 	lock=$project/package-lock.json
 	if has npm && [ -f "$lock" ] && ! cmp -s "$lock" "$project/node_modules/.installed"; then
+		echo "Installing npm packages into $project/node_modules"
 		npm ci --prefix "$project" --ignore-scripts --no-audit --no-fund --loglevel=error
 		cp "$lock" "$project/node_modules/.installed"
 	fi
