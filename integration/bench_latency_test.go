@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -56,11 +57,47 @@ func variants(b *testing.B) map[string]string {
 	}
 }
 
+// program builds a Go program, to measure the hook against.
+func program(b *testing.B, source string) string {
+	path := filepath.Join(rig.Dir(b), "program")
+	rig.WriteFile(b, path+".go", "package main\n"+source)
+	rig.Run(b, os.Environ(), "go", "build", "-o", path, path+".go")
+	return path
+}
+
+// quietly is timed on a machine that has settled, so that the work which a hook sets off is not counted against the next run.
+func quietly(b *testing.B, cmd *exec.Cmd, input string) time.Duration {
+	time.Sleep(5 * time.Millisecond)
+	return timed(b, cmd, input)
+}
+
+// wholeFile is what Claude Code says after writing a file of source code, which is in it twice.
+func wholeFile(t testing.TB, session string, size int) string {
+	source := rig.ReadFile(t, rig.Repo("remote", "forwarder.go"))
+	quoted, _ := json.Marshal(source)
+	file := fields{"file_path": "/srv/demo/app/main.go", "content": strings.Repeat(source, size/2/len(quoted)+1)}
+	return payload("PostToolUse", session, fields{"tool_name": "Write", "tool_input": file, "tool_response": file})
+}
+
+func BenchmarkHookWith500kB(b *testing.B) {
+	input := filepath.Join(rig.Dir(b), "payload")
+	rig.WriteFile(b, input, wholeFile(b, "s", 500_000))
+	for _, baseline := range []struct{ name, call string }{{"keeps-it", "io.ReadAll(os.Stdin)"}, {"discards-it", "io.Copy(io.Discard, os.Stdin)"}} {
+		reader := program(b, `import ("io"; "os"); func main() { `+baseline.call+` }`)
+		for _, variant := range []string{"plain", "release"} {
+			b.Run(variant+"/"+baseline.name, func(b *testing.B) {
+				host := newLaptop(b).newHost("devbox")
+				host.binary = variants(b)[variant]
+				compare(b, 300,
+					func() time.Duration { return quietly(b, host.command("hook", "claude"), input) },
+					func() time.Duration { return quietly(b, bounded(b, reader), input) })
+			})
+		}
+	}
+}
+
 func BenchmarkHook(b *testing.B) {
-	dir := rig.Dir(b)
-	rig.WriteFile(b, filepath.Join(dir, "empty.go"), "package main\n\nfunc main() {}\n")
-	rig.Run(b, os.Environ(), "go", "build", "-o", filepath.Join(dir, "empty"), filepath.Join(dir, "empty.go"))
-	input := filepath.Join(dir, "payload")
+	empty, input := program(b, "func main() {}"), filepath.Join(rig.Dir(b), "payload")
 	rig.WriteFile(b, input, toolResult("s", "go test ./..."))
 	for _, variant := range []string{"plain", "release"} {
 		for _, relay := range []string{"up", "down", "hung"} {
@@ -76,14 +113,9 @@ func BenchmarkHook(b *testing.B) {
 					rig.Check(b, syscall.Kill(pid, syscall.SIGSTOP))
 					defer kill(b, pid)
 				}
-				// Each starts on a quiet machine, so that the work which a hook sets off is not counted against the next run.
-				quietly := func(cmd *exec.Cmd) time.Duration {
-					time.Sleep(5 * time.Millisecond)
-					return timed(b, cmd, input)
-				}
 				compare(b, 300,
-					func() time.Duration { return quietly(host.command("hook", "claude")) },
-					func() time.Duration { return quietly(bounded(b, filepath.Join(dir, "empty"))) })
+					func() time.Duration { return quietly(b, host.command("hook", "claude"), input) },
+					func() time.Duration { return quietly(b, bounded(b, empty), input) })
 			})
 		}
 	}

@@ -198,6 +198,17 @@ func TestTheHookEndsBeforeTheLibrariesAreInitialised(t *testing.T) {
 	}
 }
 
+func TestAWholeFileNeverStartsTheWholeProgram(t *testing.T) {
+	t.Parallel()
+	laptop := newLaptop(t)
+	laptop.send(payload("PermissionRequest", "s", fields{"tool_name": "Write", "tool_input": fields{"file_path": "/srv/demo/app/main.go"}}))
+	rig.Eventually(t, "the request", func() bool { return len(laptop.sessions()) == 1 && laptop.sessions()[0].Waiting })
+	cmd := laptop.command("hook", "claude")
+	cmd.Env, cmd.Stdin = append(cmd.Env, "GODEBUG=inittrace=1"), strings.NewReader(wholeFile(t, "s", 500_000))
+	equal(t, "the libraries were initialised", strings.Contains(execute(t, cmd).stderr, "net/http"), false)
+	rig.Eventually(t, "the result to end the request", func() bool { return !laptop.sessions()[0].Waiting })
+}
+
 func TestTheOriginNeverReachesTheLaptopsRooms(t *testing.T) {
 	t.Parallel()
 	cmd := exec.Command("go", "list", "-deps", "./remote/...")

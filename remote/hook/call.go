@@ -55,17 +55,17 @@ func SpoolDir(state string) string { return statedir.Join(statedir.Machine(state
 func (c Call) Spool(state string) error {
 	dir, content := SpoolDir(state), c.Encode()
 	partial := statedir.Join(dir, "."+c.ID)
-	err := os.WriteFile(partial, content, 0o600)
+	err := writeFile(partial, content)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = os.MkdirAll(dir, 0o700); err == nil {
-			err = os.WriteFile(partial, content, 0o600)
+			err = writeFile(partial, content)
 		}
 	}
 	if err != nil {
 		os.Remove(partial)
 		return err
 	}
-	return os.Rename(partial, statedir.Join(dir, c.ID))
+	return rename(partial, statedir.Join(dir, c.ID))
 }
 
 // Encode returns the content of the call's spool file.

@@ -1,5 +1,5 @@
-// Package hook is the part of "peon hook" that the agent waits for: it reads the payload, puts it in the spool as it
-// came, and rings the forwarder. It never touches the network. With answering on, it then waits for the answer to a
+// Package hook is the part of "peon hook" that the agent waits for: it reads the payload, puts it in the spool
+// unparsed, and rings the forwarder. It never touches the network. With answering on, it then waits for the answer to a
 // request, which is all that it ever prints.
 //
 // It runs before most of the standard library is initialised, so it may import only what package early allows.
@@ -7,6 +7,7 @@ package hook
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"time"
 
@@ -15,7 +16,8 @@ import (
 )
 
 const (
-	// maxRawPayload keeps the spool's files small. A larger payload is boiled down to a report first.
+	// maxRawPayload keeps the spool's files small. A tool's longer result is abridged, and any other
+	// payload is boiled down to a report by the whole program.
 	maxRawPayload = 32 << 10
 	// slashCommand begins the prompts that the hook answers itself.
 	slashCommand = "/peon-ping-"
@@ -58,7 +60,7 @@ func Begin(args []string) Progress {
 		}
 	}
 	if p.Call.Payload == nil && !takesNoInput(p.Call.Args) {
-		p.Call.Payload, p.Err = ReadPayload(os.Stdin, readDeadline)
+		p.Call.Payload, p.Err = readInput(func(input io.Reader) ([]byte, error) { return readCall(input, p.Call.Args) })
 		if len(p.Call.Args) > 1 && p.Call.Payload == nil && isAbsence(p.Err) {
 			p.Err = nil // the arguments name the event, which may be all there is to say
 		}

@@ -17,7 +17,7 @@ func FuzzReadPayload(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, input []byte) {
-		got, err := readObject(iotest.OneByteReader(bytes.NewReader(input)))
+		got, err := readObject(iotest.OneByteReader(bytes.NewReader(input)), nil)
 		var want json.RawMessage
 		if json.NewDecoder(bytes.NewReader(input)).Decode(&want) == nil && want[0] == '{' && !bytes.Equal(got, want) {
 			t.Errorf("got %q (%v), want %q", got, err, want)

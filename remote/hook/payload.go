@@ -11,6 +11,8 @@ const (
 	// MaxPayload is the largest payload that is read.
 	MaxPayload   = 64 << 20
 	readDeadline = 2 * time.Second
+	// The deadline is counted in ticks, so that time spent frozen or starved, when nothing could be read, counts as one.
+	ticks = 20
 )
 
 var (
@@ -26,15 +28,17 @@ func isAbsence(err error) bool { return errors.Is(err, errEmpty) || errors.Is(er
 // ReadPayload returns the first JSON object of input as soon as it is whole, since agents leave the pipe open.
 // Past the deadline the reading goroutine is left to end with the process.
 func ReadPayload(input io.Reader, deadline time.Duration) ([]byte, error) {
+	return readWithin(input, deadline, func(input io.Reader) ([]byte, error) { return readObject(input, nil) })
+}
+
+func readWithin(input io.Reader, deadline time.Duration, read func(io.Reader) ([]byte, error)) ([]byte, error) {
 	var payload []byte
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		payload, err = readObject(input)
+		payload, err = read(input)
 		done <- err
 	}()
-	// A ticker skips what it misses, so time spent frozen or starved, when nothing could be read, counts as one tick.
-	const ticks = 20
 	ticker := time.NewTicker(deadline / ticks)
 	defer ticker.Stop()
 	for range ticks {
@@ -47,34 +51,83 @@ func ReadPayload(input io.Reader, deadline time.Duration) ([]byte, error) {
 	return nil, errLate
 }
 
+// readCall is readObject for a hook with these arguments, which abridges a tool's long result.
+func readCall(input io.Reader, args []string) ([]byte, error) {
+	payload, err := readObject(input, func(start []byte) bool { return isToolResult(start, "") })
+	var named string
+	if len(args) > 1 {
+		named = args[1]
+	}
+	if len(payload) > maxRawPayload && isToolResult(payload, named) { // its name came late, or is only in the arguments
+		return readAbridged(payload, bytes.NewReader(nil))
+	}
+	return payload, err
+}
+
 // readObject reads in growing blocks and joins them once, so that an endless input costs no more than the limit.
-func readObject(input io.Reader) ([]byte, error) {
+// If the object outgrows the first block, abridges is asked about that.
+func readObject(input io.Reader, abridges func(start []byte) bool) ([]byte, error) {
 	var (
-		blocks [][]byte
-		space  []byte
+		full   [][]byte
+		block  = make([]byte, 0, maxRawPayload+1)
 		total  int
 		object objectScanner
 	)
 	for {
-		if len(space) == 0 {
-			space = make([]byte, min(max(total, 4<<10), 1<<20))
-		}
+		space := block[len(block):cap(block)]
 		n, readErr := input.Read(space)
 		used, whole, err := object.scan(space[:n])
-		blocks, space, total = append(blocks, space[:used]), space[n:], total+used
+		block, total = block[:len(block)+used], total+used
 		switch {
 		case err != nil:
 			return nil, err
 		case total > MaxPayload:
 			return nil, errTooLarge
 		case whole:
-			payload := bytes.Join(blocks, nil)
-			return payload[bytes.IndexByte(payload, '{'):], nil
-		case readErr != nil && object.depth == 0:
-			return nil, errEmpty
+			if full != nil {
+				block = bytes.Join(append(full, block), nil)
+			}
+			return block[bytes.IndexByte(block, '{'):], nil
 		case readErr != nil:
-			return nil, errTruncated
+			return nil, whyUnfinished(readErr, object.depth > 0)
+		case len(block) < cap(block):
+		case full == nil && abridges != nil && abridges(block):
+			return readAbridged(block, input)
+		default:
+			full, block = append(full, block), make([]byte, 0, min(total, 1<<20))
 		}
+	}
+}
+
+// readAbridged reads the rest of an object into the block that holds its start.
+func readAbridged(block []byte, rest io.Reader) ([]byte, error) {
+	short, total := abridger{kept: make([]byte, 0, maxRawPayload+1)}, bytes.IndexByte(block, '{')
+	var readErr error
+	for part := block[total:]; ; {
+		used, whole := short.scan(part)
+		total += used
+		switch {
+		case total > MaxPayload:
+			return nil, errTooLarge
+		case whole:
+			return short.kept, nil
+		case readErr != nil:
+			return nil, whyUnfinished(readErr, true)
+		}
+		var n int
+		n, readErr = rest.Read(block)
+		part = block[:n]
+	}
+}
+
+func whyUnfinished(readErr error, begun bool) error {
+	switch {
+	case errors.Is(readErr, errLate):
+		return errLate
+	case begun:
+		return errTruncated
+	default:
+		return errEmpty
 	}
 }
 
@@ -85,12 +138,11 @@ type objectScanner struct {
 }
 
 func (s *objectScanner) scan(block []byte) (used int, whole bool, err error) {
-	for i, c := range block {
-		switch {
-		case s.escaped:
-			s.escaped = false
+	for i := 0; i < len(block); i++ {
+		switch c := block[i]; {
 		case s.quoted:
-			s.quoted, s.escaped = c != '"', c == '\\'
+			length, closed := stringLength(block[i:], &s.escaped)
+			i, s.quoted = i+length, !closed
 		case c == '{':
 			s.depth++
 		case s.depth == 0:
@@ -106,4 +158,27 @@ func (s *objectScanner) scan(block []byte) (used int, whole bool, err error) {
 		}
 	}
 	return len(block), false, nil
+}
+
+// stringLength returns how much of the block a string's content takes up, and whether its closing quote follows.
+// escaped carries from one block to the next that the last byte began an escape.
+func stringLength(block []byte, escaped *bool) (length int, closed bool) {
+	for length < len(block) {
+		if *escaped {
+			length, *escaped = length+1, false
+			continue
+		}
+		from, quote := length, bytes.IndexByte(block[length:], '"')
+		length += quote
+		if quote < 0 {
+			length = len(block)
+		}
+		for i := length - 1; i >= from && block[i] == '\\'; i-- {
+			*escaped = !*escaped
+		}
+		if quote >= 0 && !*escaped {
+			return length, true
+		}
+	}
+	return length, false
 }

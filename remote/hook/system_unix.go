@@ -4,6 +4,7 @@ package hook
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -80,4 +81,23 @@ func checkOwner(address string) error {
 		return syscall.EPERM
 	}
 	return nil
+}
+
+// writeFile is os.WriteFile without the poller, which that starts only to learn that files cannot be polled.
+func writeFile(path string, content []byte) error {
+	fd, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_TRUNC|syscall.O_CLOEXEC, 0o600)
+	if err != nil {
+		return os.WriteFile(path, content, 0o600) // which tries again after a signal, and names the file
+	}
+	file := os.NewFile(uintptr(fd), path)
+	_, err = file.Write(content)
+	return cmp.Or(err, file.Close())
+}
+
+// rename spares os.Rename its look at the new name, unless it fails.
+func rename(from, to string) error {
+	if syscall.Rename(from, to) == nil {
+		return nil
+	}
+	return os.Rename(from, to)
 }

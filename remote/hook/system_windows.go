@@ -56,3 +56,7 @@ func userOf(pid uint32) string {
 	sid, _ := user.User.Sid.String()
 	return sid
 }
+
+func writeFile(path string, content []byte) error { return os.WriteFile(path, content, 0o600) }
+
+func rename(from, to string) error { return os.Rename(from, to) }
