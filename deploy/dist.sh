@@ -92,6 +92,11 @@ packages() (
 	done
 )
 
+# extension OS ARCH
+extension() {
+	sh deploy/vscode/pack.sh "$release/peon_${VERSION}_$1_$2.vsix" "$VERSION" "$1/$2" "$stage/peon-$1-$2" "$stage/peon-linux-amd64" "$stage/peon-linux-arm64"
+}
+
 feature() {
 	cp -R deploy/devcontainer "$stage/feature"
 	sed "s/\"version\": \".*\"/\"version\": \"$VERSION\"/" deploy/devcontainer/devcontainer-feature.json >"$stage/feature/devcontainer-feature.json"
@@ -114,6 +119,7 @@ for target in $TARGETS; do
 	echo "dist: $target"
 	compile "${target%/*}" "${target#*/}"
 	archive "${target%/*}" "${target#*/}"
+	extension "${target%/*}" "${target#*/}"
 	[ "${target%/*}" != linux ] || packages "${target#*/}"
 done
 feature

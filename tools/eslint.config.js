@@ -5,7 +5,7 @@ const browser = ["relay/**/*.js"];
 const macOS = ["local/scripts/*.js"];
 
 export default [
-  { ignores: ["**/node_modules/", "**/testdata/", "dist/", ".tools/"] },
+  { ignores: ["**/node_modules/", "**/testdata/", "dist/", "deploy/vscode/", ".tools/"] },
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   { ignores: [...browser, ...macOS], languageOptions: { globals: globals.node } },

@@ -50,6 +50,15 @@ if has micromamba && [ "$(cat .tools/conda.list 2>/dev/null)" != "$conda" ]; the
 	done
 	echo "$conda" >.tools/conda.list
 fi
+# It has an environment of its own, and is run by that one's node. Its own launcher would lose arguments' quoting.
+code_server=4.114.0
+if has micromamba && [ "$(cat .tools/code-server.version 2>/dev/null)" != $code_server ]; then
+	prefix=$(cd .tools && pwd -P)/code-server
+	micromamba create -q -y -p "$prefix" -c conda-forge code-server=$code_server
+	printf '#!/bin/sh\nexec "%s/bin/node" "%s/share/code-server/out/node/entry.js" "$@"\n' "$prefix" "$prefix" >.tools/bin/code-server
+	chmod +x .tools/bin/code-server
+	echo $code_server >.tools/code-server.version
+fi
 if ! has golangci-lint && [ ! -x .tools/bin/golangci-lint ]; then
 	echo "Installing golangci-lint into .tools"
 	GOBIN="$PWD/.tools/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
@@ -62,7 +71,7 @@ if [ "$(cat .tools/apidiff.version 2>/dev/null)" != $apidiff ]; then
 	echo $apidiff >.tools/apidiff.version
 fi
 
-for project in tools deploy; do
+for project in tools deploy deploy/vscode; do
 	lock=$project/package-lock.json
 	if has npm && [ -f "$lock" ] && ! cmp -s "$lock" "$project/node_modules/.installed"; then
 		echo "Installing npm packages into $project/node_modules"

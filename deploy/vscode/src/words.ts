@@ -1,0 +1,26 @@
+// How sessions and waits are put, the same in the status bar and the list.
+import type { Session, Wait } from "./protocol";
+
+export function nameOf(session: Session): string {
+  return `#${session.number} ${session.project} @ ${session.host}`;
+}
+
+export function wants(wait: Wait): string {
+  return [wait.kind === "permission" ? wait.tool : "", wait.summary].filter(Boolean).join(": ") || wait.kind;
+}
+
+export function doubts(wait: Wait): string[] {
+  return [wait.sure ? "" : "may be waiting", wait.seen ? "dismissed" : ""].filter(Boolean);
+}
+
+/** Counts the sessions that wait. urgent is false once every request has been dismissed. */
+export function tally(sessions: Session[]): { text: string; count: number; urgent: boolean } {
+  const waiting = sessions.filter((session) => session.waiting);
+  const sure = waiting.filter((session) => session.waits.some((wait) => wait.sure)).length;
+  const unsure = waiting.length - sure;
+  return {
+    text: [sure && `${sure} waiting`, unsure && `${unsure} may be waiting`].filter(Boolean).join(", "),
+    count: waiting.length,
+    urgent: waiting.some(({ waits }) => waits.length === 0 || waits.some((wait) => !wait.seen)),
+  };
+}
