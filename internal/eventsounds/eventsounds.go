@@ -20,7 +20,7 @@ import (
 type Event struct {
 	Name string `json:"name"`
 	config.Alert
-	category event.Category
+	Category event.Category `json:"-"`
 }
 
 // Events lists them.
@@ -112,9 +112,9 @@ func (s Shelf) Of(name string, settings config.Settings) (Loader, error) {
 	if err != nil {
 		pack, _ = s.Library.Open(packs.Builtin)
 	}
-	sound, ok := packs.Pick(pack.Sounds(e.category, ""), settings.DisabledSounds[pack.Name][string(e.category)], "", rand.IntN)
+	sound, ok := packs.Pick(pack.Sounds(e.Category, ""), settings.DisabledSounds[pack.Name][string(e.Category)], "", rand.IntN)
 	if !ok {
-		return nil, fmt.Errorf("pack %s has no sound for %s; choose one from the list", pack.Name, e.category)
+		return nil, fmt.Errorf("pack %s has no sound for %s; choose one from the list", pack.Name, e.Category)
 	}
 	return s.loader(sound), nil
 }

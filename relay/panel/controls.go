@@ -8,24 +8,10 @@ import (
 	"time"
 
 	"peon/internal/config"
-	"peon/internal/event"
+	"peon/internal/eventsounds"
 )
 
 const longestSnooze = 7 * 24 * 60 // minutes
-
-// An alert is one of the events that have a level and a sound.
-type alert struct {
-	config.Alert
-	category event.Category
-}
-
-func alerts(events config.Events) map[string]alert {
-	return map[string]alert{
-		"finished": {events.Finished, event.TaskComplete}, "subagent": {events.Subagent, event.TaskComplete},
-		"permission": {events.Permission, event.InputRequired}, "question": {events.Question, event.InputRequired},
-		"error": {events.Error, event.TaskError}, "limit": {events.Limit, event.ResourceLimit},
-	}
-}
 
 // editable returns all the settings that the page may read or change. None is secret, and none runs a command.
 func editable(settings config.Settings) map[string]any {
@@ -33,8 +19,8 @@ func editable(settings config.Settings) map[string]any {
 		"volume": settings.Volume, "silent_window_seconds": settings.SilentWindow, "quiet_when_focused": settings.QuietDoneWhenFocused,
 		"enabled": settings.Enabled, "desktop_notifications": settings.DesktopNotifications,
 	}
-	for name, a := range alerts(settings.Events) {
-		values["events."+name+".level"], values["events."+name+".sound"] = a.Level, a.Sound
+	for _, a := range eventsounds.Events(settings.Events) {
+		values["events."+a.Name+".level"], values["events."+a.Name+".sound"] = a.Level, a.Sound
 	}
 	return values
 }
@@ -52,7 +38,7 @@ func (p *Panel) set(ctx context.Context, s setting) error {
 		return fmt.Errorf("%s needs a value", s.Key)
 	}
 	if name, _ := s.Value.(string); name != "" && strings.HasSuffix(s.Key, ".sound") {
-		if _, err := p.namedSound(name); err != nil {
+		if _, err := p.shelf().Named(name); err != nil {
 			return err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/event"
+	"peon/internal/eventsounds"
 	"peon/relay/internal/decide"
 )
 
@@ -29,13 +30,13 @@ func silences(settings config.Settings, now time.Time) []string {
 }
 
 // shortfall says what an alert really gets, if that is less than its level promises.
-func shortfall(a alert, settings config.Settings) string {
+func shortfall(a eventsounds.Event, settings config.Settings) string {
 	noSound, noBanner := a.Sounds() && (!settings.Enabled || settings.Volume == 0), a.Shows() && !settings.DesktopNotifications
 	switch {
 	case a.Level == "off":
 		return ""
-	case !settings.CategoryOn(a.category):
-		return `Now nothing: its category is off. "peon config set categories.` + string(a.category) + ` true" switches it on.`
+	case !settings.CategoryOn(a.Category):
+		return `Now nothing: its category is off. "peon config set categories.` + string(a.Category) + ` true" switches it on.`
 	case !noSound && !noBanner:
 		return ""
 	}

@@ -8,6 +8,7 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/event"
+	"peon/internal/eventsounds"
 	"peon/internal/listing"
 	"peon/relay"
 	"peon/relay/history"
@@ -86,8 +87,8 @@ func (p *Panel) state(ctx context.Context, seen *uint64) (state, error) {
 		note("config", err)
 	}
 	s.Settings, s.Silences, s.Packs = editable(loaded.Settings), silences(loaded.Settings, time.Now()), relay.PackNames(p.library, p.settings())
-	for name, a := range alerts(loaded.Events) {
-		s.Shortfalls[name] = shortfall(a, loaded.Settings)
+	for _, a := range eventsounds.Events(loaded.Events) {
+		s.Shortfalls[a.Name] = shortfall(a, loaded.Settings)
 	}
 	if pause := config.ReadPause(p.paths); pause.Active(time.Now()) {
 		s.Pause = pause
