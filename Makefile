@@ -34,6 +34,7 @@ lint: prepare
 	@$(call optional,pkg-config alsa,golangci-lint run --allow-parallel-runners --build-tags alsa ./audio/...,libasound2-dev)
 	@$(call optional,command -v shellcheck,shellcheck .ci/run $$(git ls-files '*.sh' '*.bash'),shellcheck)
 	@$(call optional,test -d tools/node_modules,npm run --silent --prefix tools lint,npm)
+	@$(call optional,test -d deploy/vscode/node_modules,npm run --silent --prefix deploy/vscode lint && npm test --silent --prefix deploy/vscode,npm)
 
 cross:
 	@for target in $(TARGETS); do \

@@ -53,6 +53,7 @@ fi
 # It has an environment of its own, and is run by that one's node. Its own launcher would lose arguments' quoting.
 code_server=4.114.0
 if has micromamba && [ "$(cat .tools/code-server.version 2>/dev/null)" != $code_server ]; then
+	echo "Installing code-server from conda-forge, into .tools"
 	prefix=$(cd .tools && pwd -P)/code-server
 	micromamba create -q -y -p "$prefix" -c conda-forge code-server=$code_server
 	printf '#!/bin/sh\nexec "%s/bin/node" "%s/share/code-server/out/node/entry.js" "$@"\n' "$prefix" "$prefix" >.tools/bin/code-server
