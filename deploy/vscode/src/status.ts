@@ -79,6 +79,7 @@ export function showStatus(client: Client): vscode.Disposable {
     const icon = trouble ? "warning" : picture?.paused ? "mute" : urgent ? "bell-dot" : "unmute";
     const colour = trouble ? "errorBackground" : urgent ? "warningBackground" : "";
     item.text = `$(${icon}) peon${state && ": " + state}`;
+    item.accessibilityInformation = { label: `peon ${state}`, role: "button" }; // or the hover's Markdown is read out
     item.command = trouble?.cure.command ?? "peon.togglePause";
     item.backgroundColor = colour ? new vscode.ThemeColor(`statusBarItem.${colour}`) : undefined;
     item.tooltip = hoverOf(client);
