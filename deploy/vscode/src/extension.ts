@@ -14,6 +14,7 @@ import { speakForWindow } from "./window";
 function register(name: string, action: (argument: never) => unknown): vscode.Disposable {
   return vscode.commands.registerCommand(`peon.${name}`, async (argument: unknown) => {
     try {
+      if (argument === null) throw new Error("the list changed just then, so nothing was done; press again");
       await action(argument as never);
     } catch (error) {
       void vscode.window.showErrorMessage(plain(`peon: ${reasonOf(error)}`));

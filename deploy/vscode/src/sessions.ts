@@ -51,12 +51,16 @@ export function showSessions(client: Client): vscode.Disposable {
       getChildren: (row) => row?.children ?? client.picture?.sessions.map(sessionRow),
     },
   });
+  let drawn = "";
   const following = client.onChange(() => {
     const sessions = client.picture?.sessions ?? [];
     const { count, text } = tally(sessions);
     view.badge = { value: count, tooltip: text };
     view.message = client.trouble ? plain(client.trouble.detail) : sessions.length === 0 ? "No agent is running." : "";
-    changed.fire();
+    // While the editor takes in new rows, a press on an old one reaches its command with no row.
+    const rows = JSON.stringify(sessions.map(sessionRow));
+    if (rows !== drawn) changed.fire();
+    drawn = rows;
   });
   return vscode.Disposable.from(following, view, changed);
 }
