@@ -109,9 +109,12 @@ func (o *office) say(s screen, prompt string) {
 	s.press("C-u")
 	s.press("-l " + shellquote.Join(mark+" "+prompt))
 	s.await(mark)
+	var pressed time.Time
 	rig.Eventually(s.t, "the model to be asked", func() bool {
-		if !o.model.Heard(mark) && len(o.waits()) == 0 && !o.working() {
+		// A second Enter, while the first is still being taken, would answer the dialog that follows.
+		if time.Since(pressed) > 3*time.Second && len(o.waits()) == 0 && !o.working() && !o.model.Heard(mark) {
 			s.press("Enter")
+			pressed = time.Now()
 		}
 		return o.model.Heard(mark)
 	})
