@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -73,13 +74,13 @@ func (h *loadHost) awaitAcks(b *testing.B, outstanding int64) {
 	}
 }
 
-// send sends an alert, which is the dearest kind of event, within a forwarder's window.
+// send sends an event within a forwarder's window.
 func (h *loadHost) send(b *testing.B, kind event.Kind, category event.Category) {
 	h.awaitAcks(b, 255)
 	number := h.sent.Add(1)
 	err := h.link.SendEvent(event.Event{
 		ID: fmt.Sprint(h.name, "-", number), Kind: kind, Name: "Stop", Agent: "claude", Session: fmt.Sprint("s", number%5),
-		Category: category, Notify: true, Project: "app", Dir: "/srv/demo/app", Detail: "All done. The tests pass.",
+		Category: category, Notify: category != "", Project: "app", Dir: "/srv/demo/app", Detail: "All done. The tests pass.",
 	}, 0)
 	if err != nil {
 		b.Error(err)
@@ -128,12 +129,32 @@ func BenchmarkTwoHundredHosts(b *testing.B) {
 }
 
 func BenchmarkARequestDuringAFlood(b *testing.B) {
-	hosts := linkHosts(b, loadedLaptop(b), 2)
+	b.Run("alerts", func(b *testing.B) { requestDuringAFlood(b, event.Finished, event.TaskComplete) })
+	b.Run("tool-calls", func(b *testing.B) { requestDuringAFlood(b, event.ToolFinished, "") })
+}
+
+// requestDuringAFlood also times a bare flush to the same disk, since no acknowledgement can be quicker than one.
+func requestDuringAFlood(b *testing.B, kind event.Kind, category event.Category) {
+	laptop := loadedLaptop(b)
+	hosts := linkHosts(b, laptop, 2)
+	probe, err := os.Create(laptop.path("probe"))
+	rig.Check(b, err)
+	defer probe.Close()
+	syscall.Sync() // or the build is still being written out, and each flush waits behind it
 	var over atomic.Bool
 	var flooding sync.WaitGroup
 	flooding.Go(func() {
 		for !over.Load() {
-			hosts[0].send(b, event.Finished, event.TaskComplete)
+			hosts[0].send(b, kind, category)
+		}
+	})
+	var worstFlush time.Duration
+	flooding.Go(func() {
+		for ; !over.Load(); time.Sleep(10 * time.Millisecond) {
+			began := time.Now()
+			_, _ = probe.WriteString("line\n")
+			_ = probe.Sync()
+			worstFlush = max(worstFlush, time.Since(began))
 		}
 	})
 	var waits []time.Duration
@@ -149,6 +170,7 @@ func BenchmarkARequestDuringAFlood(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(milliseconds(median(waits)), "median-ms")
 	b.ReportMetric(milliseconds(slices.Max(waits)), "worst-ms")
+	b.ReportMetric(milliseconds(worstFlush), "worst-bare-flush-ms")
 	b.ReportMetric(float64(hosts[0].sent.Load()), "flood-events")
 }
 

@@ -96,3 +96,20 @@ func TestRoutineRowsNeverPushOutAnAlert(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// Reading 10,000 rows takes long enough to hold up every alert, if a rotation has to do it.
+func TestOldAlertsAreKeptAheadOfARotation(t *testing.T) {
+	paths := config.Under(t.TempDir())
+	log := open(t, paths)
+	rig.Check(t, log.Add(Entry{Row: Row{ID: "alert-1", Category: "input.required", Title: "app"}, Key: "a"}))
+	const routine = 2*RowsPerFile - 10
+	for n := range routine {
+		rig.Check(t, log.Add(Entry{Row: Row{ID: fmt.Sprint("busy-", n)}, Key: "a"}))
+	}
+	rig.Eventually(t, "the kept file", func() bool { return disk.Exists(keptFile(paths)) })
+	rows, err := Last(paths, 1<<30)
+	rig.Check(t, err)
+	if len(rows) != routine+1 || rows[0].ID != "alert-1" {
+		t.Errorf("%d rows, from %s", len(rows), rows[0].ID)
+	}
+}

@@ -15,10 +15,38 @@ func keptFile(paths config.Paths) string { return paths.Stored("history.2.jsonl"
 
 func (r Row) alerted() bool { return r.Notified || r.Title != "" }
 
-// keepImportant moves what matters of the previous file to the kept one, before a rotation replaces it. The current
-// file's alerts count against the limit, so a history of nothing but alerts costs no more than it did.
-func (l *Log) keepImportant() error {
-	room := RowsPerFile - l.alerts
+// A keeping is one run of keepImportant beside the writer, which Close waits for.
+type keeping struct {
+	done chan struct{}
+	err  error
+}
+
+// keepAhead starts on the next rotation's slow part once the current file is half full, since no event is recorded
+// during a rotation. Until that, the kept file repeats rows of the previous one, which readers allow for.
+func (l *Log) keepAhead() {
+	if l.ahead != nil || l.rows < RowsPerFile/2 || l.alerts == l.rows {
+		return
+	}
+	ahead, room := &keeping{done: make(chan struct{})}, RowsPerFile-l.alerts
+	l.ahead = ahead
+	go func() {
+		defer close(ahead.done)
+		ahead.err = l.keepImportant(room)
+	}()
+}
+
+// keptAhead waits for that work, and reports whether it is done.
+func (l *Log) keptAhead() bool {
+	if l.ahead == nil {
+		return false
+	}
+	<-l.ahead.done
+	return l.ahead.err == nil
+}
+
+// keepImportant copies what matters of the previous file to the kept one, before a rotation replaces it. The current
+// file's alerts count against its room, so a history of nothing but alerts costs no more than it did.
+func (l *Log) keepImportant(room int) error {
 	var entries []Entry
 	if room > 0 {
 		var err error

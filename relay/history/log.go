@@ -39,6 +39,7 @@ type Log struct {
 	rotateAt   int
 	phoneNotes map[string]int // by host
 	written    uint64
+	ahead      *keeping // for the next rotation
 }
 
 // Open reads what earlier relays recorded. A file that is damaged is set aside, and rebuilt from what can be read.
@@ -200,6 +201,7 @@ func (l *Log) append(r record) error {
 	err := l.file.Append(r)
 	if err == nil { // rows that a full disk refused must not rotate away those that it holds
 		l.count(r)
+		l.keepAhead()
 	}
 	return errors.Join(rotation, err)
 }
@@ -207,8 +209,10 @@ func (l *Log) append(r record) error {
 // rotate leaves the current file in place if it fails, as it does on a full disk, or on Windows beside a reader.
 func (l *Log) rotate() error {
 	l.rotateAt = l.rows + RowsPerFile/100
-	if err := l.keepImportant(); err != nil {
-		return err
+	if !l.keptAhead() {
+		if err := l.keepImportant(RowsPerFile - l.alerts); err != nil {
+			return err
+		}
 	}
 	_ = l.file.Sync()
 	_ = l.file.Close() // Windows renames no open file
@@ -226,7 +230,7 @@ func (l *Log) startFile() error {
 	if err := journal.Replace(l.current, []record{{Memory: &l.memory}}); err != nil {
 		return err
 	}
-	l.rows, l.alerts, l.rotateAt = 0, 0, RowsPerFile
+	l.rows, l.alerts, l.rotateAt, l.ahead = 0, 0, RowsPerFile, nil
 	clear(l.phoneNotes)
 	return nil
 }
@@ -265,5 +269,6 @@ func (l *Log) Sync() error {
 func (l *Log) Close() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.keptAhead()
 	return l.file.Close()
 }
