@@ -41,19 +41,10 @@ type tab struct {
 // openTab fails the test if the page throws, breaks its own policy or asks another origin for anything.
 func openTab(t *testing.T, address string) tab {
 	t.Helper()
-	rig.Need(t, "chromium")
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.UserDataDir(rig.Dir(t)),
-		chromedp.NoInheritEnv, chromedp.Env(rig.Env(rig.Dir(t))...), chromedp.Flag("no-sandbox", os.Geteuid() == 0),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("disable-component-update", true),
-		chromedp.WSURLReadTimeout(rig.Patience))
-	ctx, stop := context.WithTimeout(background, 4*rig.Patience)
-	ctx, stopBrowser := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	p := tab{t, ctx}
 	var listening sync.WaitGroup
-	t.Cleanup(func() { closeTab(); stopBrowser(); stop(); listening.Wait() })
-	p.do(chromedp.EmulateViewport(1200, 760))
-	messages := chromedp.Console(ctx)
+	t.Cleanup(listening.Wait) // once the browser has closed
+	p := startBrowser(t, 4*rig.Patience)
+	messages := chromedp.Console(p.ctx)
 	listening.Go(func() {
 		for message, err := range messages {
 			if err != nil {
