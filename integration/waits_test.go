@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -52,9 +53,8 @@ func TestABannerOutlivesRestartsAndNotItsWait(t *testing.T) {
 		host.send(permission("s", name))
 		awaitBanners(t, desktop, name)
 		before, number := len(desktop.Shown()), laptop.sessions()[0].Number
-		rig.Eventually(t, "the banner to be noted", func() bool {
-			return strings.Contains(rig.ReadFile(t, laptop.paths().Stored("banners.json")), " :1.")
-		})
+		noted := regexp.MustCompile(laptop.awaitWaits(1)[0].ID + `[^"]*":"[^"]* :1\.`)
+		rig.Eventually(t, "the banner to be noted", func() bool { return noted.MatchString(fileOrNothing(laptop.paths().Stored("banners.json"))) })
 		restart()
 		desktop.Await(before + 1)
 		awaitBanners(t, desktop, name)

@@ -81,8 +81,9 @@ func (w *world) emit(name, project, command string) hook.Call {
 	w.emitted[project+" "+name]++
 	call := hook.Call{ID: fmt.Sprintf("%05d", len(w.story)), Time: w.host.now(), Args: []string{"claude"}, Holds: name == "PermissionRequest"}
 	call.Payload, _ = json.Marshal(payload)
-	rig.Check(w.t, call.Spool(w.host.paths.State))
+	err := call.Spool(w.host.paths.State)
 	w.mu.Unlock()
+	rig.Check(w.t, err)
 	w.revive(&w.host)
 	w.host.life.forwarder.Ring()
 	return call
