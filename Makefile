@@ -18,7 +18,8 @@ quick:
 	CGO_ENABLED=0 CI= go test $$(go list ./... | grep -v '/integration$$')
 
 test: lint cross
-	PEON_TEST_RACE=1 go test -race -timeout 60m ./...
+	@# Most tests wait on other programs, so more of them run at once than there are cores.
+	PEON_TEST_RACE=1 go test -race -count 1 -parallel 4 -timeout 60m ./...
 
 prepare:
 	@sh tools/prepare.sh
