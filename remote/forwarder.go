@@ -151,7 +151,7 @@ func nudge(bell chan<- struct{}) {
 
 // Run forwards until ctx ends. It is called once.
 func (f *Forwarder) Run(ctx context.Context) {
-	defer f.box.Close()
+	defer f.update(func() { f.box.Close() }) // a held hook may still be being served
 	defer f.workers.Wait()
 	f.update(func() {
 		f.ctx = ctx
