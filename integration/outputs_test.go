@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"fmt"
 	"html"
 	"os"
 	"regexp"
@@ -78,8 +79,15 @@ func TestABurstMergesOnlyWhatOverflowsTheQueue(t *testing.T) {
 	}
 	laptop.send(permission("urgent", "ls"))
 
-	rows := laptop.history()
-	equal(t, "sounds", len(slices.DeleteFunc(slices.Clone(rows), func(row history.Row) bool { return row.Sound == "" })), 5)
+	// The first plays and three wait, until the request takes the place of the last of those.
+	var rows []history.Row
+	rig.Eventually(t, "the request to take a sound's place", func() bool {
+		rows = laptop.history()
+		return strings.Contains(rows[3].Reason, "sound was merged")
+	})
+	for i, row := range rows {
+		equal(t, fmt.Sprint("whether row ", i, " says that it played"), strings.Contains(row.Outcome(), "played"), i < 3 || i == 41)
+	}
 	rig.Contains(t, rows[30].Reason, "merged")
 	equal(t, "the request's reason", rows[41].Reason, "")
 	rig.Eventually(t, "the request's own banner, and a summary", func() bool {

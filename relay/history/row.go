@@ -69,6 +69,8 @@ type Amendment struct {
 	Error   string `json:"error,omitempty"`
 	Reason  string `json:"reason,omitempty"`
 	Phone   string `json:"phone,omitempty"`
+	// Unplayed says that the row's sound lost its place in the queue.
+	Unplayed bool `json:"unplayed,omitempty"`
 
 	// Announced says that a postponed request has had its verdict, which Sound and Notified give.
 	Announced bool   `json:"announced,omitempty"`
@@ -177,6 +179,9 @@ func (r *Row) apply(a Amendment) {
 	}
 	if a.Phone != "" {
 		r.Phone = a.Phone
+	}
+	if a.Unplayed {
+		r.Sound = ""
 	}
 	r.Sound, r.Notified = cmp.Or(a.Sound, r.Sound), r.Notified || a.Notified
 	r.Reason, r.WaitedMS = event.Join("; ", r.Reason, a.Reason), cmp.Or(a.WaitedMS, r.WaitedMS)

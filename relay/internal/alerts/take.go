@@ -235,7 +235,7 @@ func (al *Alerts) play(id string, category event.Category, parts []audio.Part, s
 			al.Record.Output(problems.Sound, nil)
 			done(history.Amendment{Sound: spare.Name, Reason: event.Line(err.Error(), event.MaxText)}, true)
 		case errors.Is(err, audio.ErrMerged):
-			done(history.Amendment{Reason: voice.ReasonMerged}, true)
+			done(history.Amendment{Reason: voice.ReasonMerged, Unplayed: true}, true)
 		default:
 			done(history.Amendment{Error: al.Record.Output(problems.Sound, err)}, true)
 		}
