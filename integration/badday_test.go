@@ -135,7 +135,9 @@ func TestABacklogDrainsOnAFullDisk(t *testing.T) {
 		host.fill()
 		laptop.startRelay()
 		host.wake()
-		host.awaitDelivery()
+		for left := 6000; left >= 0; left -= 2000 {
+			rig.Eventually(t, fmt.Sprint("no more than ", left, " to be left"), func() bool { return host.origin().Waiting <= left })
+		}
 		equal(t, "rows from the "+where, len(laptop.awaitRows(8001)), 8001)
 	}
 }

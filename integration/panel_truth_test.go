@@ -81,8 +81,8 @@ func TestThePanelsKeyboardStaysWithTheWaitsInALongList(t *testing.T) {
 	// Six more tabs follow the relay, on the six connections that the browser has.
 	page.run(`window.returned = 0, window.following ??= Array.from({length: 6}, async () => {
 		const {call} = await import("./api.js");
-		const {serial} = await call("state", 0);
-		if ((await call("state", serial)).later) window.returned++;
+		for (let state = {serial: 0}; !state.later; ) state = await call("state", state.serial);
+		window.returned++;
 	})`)
 	page.await(`window.returned >= 3`)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -174,14 +175,15 @@ func TestAHostDeniedThePhonePushesOnlyThroughTheLaptop(t *testing.T) {
 	p := newPhoneRig(t, rig.StartNtfy(t), nil, "--no-phone")
 	p.host.send(payload("Stop", "awake"))
 	p.awaitOutcome("awake", "sent")
+	outbox := p.host.paths().OnThisMachine("outbox.jsonl")
+	rig.Eventually(t, "the host to hear that", func() bool { return regexp.MustCompile(`"alerts":{"[^"]+":null`).MatchString(rig.ReadFile(t, outbox)) })
 	p.laptop.must("relay", "--stop")
 	p.host.hook(payload("Stop", "asleep"))
-	rig.Eventually(t, "the host to decide", func() bool {
-		return strings.Contains(rig.ReadFile(t, p.host.paths().OnThisMachine("outbox.jsonl")), "was denied")
-	})
+	rig.Eventually(t, "the host to decide", func() bool { return strings.Contains(rig.ReadFile(t, outbox), "was denied") })
+	equal(t, "pushes while the laptop is off", len(p.ntfy.Received()), 1)
 	p.laptop.startRelay()
-	p.awaitOutcome("asleep", "was denied")
-	p.expectPushes("message Claude Code finished")
+	p.ntfy.Await(2)
+	p.expectPushes("message Claude Code finished", "message Claude Code finished")
 	stored := rig.ReadFile(t, p.host.paths().Stored("relays.json"))
 	equal(t, "a secret reached the host", strings.Contains(stored, p.ntfy.Topic) || strings.Contains(stored, p.ntfy.Token), false)
 	equal(t, "advice to change the topic", strings.Contains(p.laptop.must("hosts", "remove", "devbox"), "topic"), false)

@@ -88,8 +88,8 @@ func (w *world) tell(format string, args ...any) {
 
 // step reports whether the life goes on.
 func (l *life) step() bool {
-	if l.stepsLeft.Add(-1) == 0 {
-		l.crash()
+	if l.stepsLeft.Add(-1) == 0 || l.dead.Load() {
+		l.crash() // which waits for the copy, so that nothing that a dead program decides gets into it
 	}
 	return !l.dead.Load()
 }

@@ -67,7 +67,9 @@ func StartNtfy(t testing.TB, settings ...string) *Ntfy {
 	lines := map[string]string{}
 	for _, line := range append([]string{
 		"listen-http: " + address,
-		"visitor-request-limit-burst: 100000", // reading counts too
+		"visitor-request-limit-burst: 100000",           // reading counts too
+		"cache-file: " + filepath.Join(dir, "cache.db"), // its cache in memory fails a read that meets a write
+		"cache-startup-queries: pragma journal_mode = WAL; pragma synchronous = off;",
 		"auth-file: " + filepath.Join(dir, "auth.db"),
 		"auth-default-access: deny-all",
 		fmt.Sprintf("auth-users: ['%s:%s:user']", n.User, ntfyPasswordHash),
