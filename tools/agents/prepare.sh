@@ -8,6 +8,7 @@ if [ ! -x .tools/node22/bin/node ] && ! node -e 'process.exit(+(parseInt(process
 fi
 lock=tools/agents/package-lock.json
 if ! cmp -s $lock tools/agents/node_modules/.installed; then
-	npm ci --prefix tools/agents --ignore-scripts --no-audit --no-fund --loglevel=error
+	# The lock leaves out some builds for other systems, which "npm ci" refuses. This keeps to it all the same.
+	npm install --no-save --prefix tools/agents --ignore-scripts --no-audit --no-fund --loglevel=error
 	cp $lock tools/agents/node_modules/.installed
 fi
