@@ -46,7 +46,9 @@ func (j Job) end(err error) {
 }
 
 // Play plays the job at once, outside any queue. It returns the result and does not call Done.
-func (j Job) Play(ctx context.Context) error {
+func (j Job) Play(ctx context.Context) error { return j.play(ctx, nil) }
+
+func (j Job) play(ctx context.Context, ready *standby) error {
 	var failures, replacements []error
 	heard := false
 	for part := range j.load(ctx) {
@@ -55,7 +57,7 @@ func (j Job) Play(ctx context.Context) error {
 			out.LeadIn = part.Gap // the device is awake by now
 		}
 		if part.err == nil {
-			part.err = play(ctx, part.clip, part.gain(), out)
+			part.err = play(ctx, part.clip, part.gain(), out, ready)
 		}
 		heard, failures = heard || part.err == nil, append(failures, part.err)
 		replacements = append(replacements, part.replaced)

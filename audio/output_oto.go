@@ -47,7 +47,12 @@ func Devices(ctx context.Context) ([]Device, error) {
 
 func checkBuiltIn(ctx context.Context) error { return playInChild(ctx, Clip{}) }
 
-func playBuiltIn(ctx context.Context, clip Clip, device string) error {
+// standby is nothing here, since each sound opens the device in a process of its own.
+type standby struct{}
+
+func newStandby(context.Context) *standby { return nil }
+
+func playBuiltIn(ctx context.Context, clip Clip, device string, _ *standby) error {
 	if device != "" {
 		devices, _ := Devices(ctx) // without a list the default device plays, and Check says why
 		if name := findDevice(devices, device); name != "" && playWith(ctx, "mpv", clip, name) == nil {

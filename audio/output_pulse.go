@@ -60,8 +60,12 @@ func checkBuiltIn(ctx context.Context) error {
 	return fmt.Errorf("%w: %w", ErrNoDevice, pulse.ErrNoSink)
 }
 
-func playBuiltIn(ctx context.Context, clip Clip, device string) error {
-	conn, err := pulse.Dial(ctx)
+type standby = pulse.Standby
+
+func newStandby(life context.Context) *standby { return pulse.NewStandby(life) }
+
+func playBuiltIn(ctx context.Context, clip Clip, device string, ready *standby) error {
+	conn, err := ready.Dial(ctx)
 	if err != nil {
 		return playWithoutServer(ctx, clip, device, err)
 	}
@@ -76,6 +80,9 @@ func playBuiltIn(ctx context.Context, clip Clip, device string) error {
 	err = conn.Play(device, clip.rate, clip.channels, clip.samples)
 	if errors.Is(err, pulse.ErrNoSink) {
 		return fmt.Errorf("%w: %w", ErrNoDevice, err)
+	}
+	if err == nil {
+		ready.Refill(conn)
 	}
 	return err
 }

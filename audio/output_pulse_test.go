@@ -3,11 +3,14 @@
 package audio
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -39,6 +42,35 @@ func TestServerWithoutHardwareIsNoDevice(t *testing.T) {
 			t.Errorf("after %v: %v; %v", change, played, checked)
 		}
 	}
+}
+
+func TestTheQueueKeepsOneConnectionReadyAndOutlivesItsServer(t *testing.T) {
+	server, queue, clip := startServer(t), NewQueue(), ramp(8000, 50*time.Millisecond)
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { queue.Run(ctx) })
+	defer running.Wait()
+	defer stop()
+	awaitClients := func(want int) {
+		t.Helper()
+		rig.Eventually(t, fmt.Sprint(want, " connections, and no stream"), func() bool {
+			return strings.Count(server.Pactl("list", "clients"), `application.name = "peon"`) == want && server.Streams() == 0
+		})
+	}
+	for _, restart := range []bool{false, false, true, false} {
+		if restart {
+			server.Stop()
+			server.Start()
+		}
+		server.Mark()
+		done := make(chan error, 1)
+		queue.Add(Job{Parts: []Part{partOf(clip)}, Done: func(err error) { done <- err }})
+		rig.Check(t, <-done)
+		wantRecorded(t, server.Sound(), clip)
+		awaitClients(1)
+	}
+	stop()
+	awaitClients(0)
 }
 
 // PipeWire drops samples when the machine is busy, so this looks at the level and not at each sample.

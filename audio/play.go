@@ -42,12 +42,12 @@ type Device struct {
 
 // Play plays a clip, with its amplitude multiplied by volume (0 to 1), and returns once it has been heard.
 func Play(ctx context.Context, clip Clip, volume float64, out Output) error {
-	return play(ctx, clip, clampVolume(volume), out)
+	return play(ctx, clip, clampVolume(volume), out, nil)
 }
 
 func clampVolume(volume float64) float64 { return min(max(volume, 0), 1) }
 
-func play(ctx context.Context, clip Clip, gain float64, out Output) error {
+func play(ctx context.Context, clip Clip, gain float64, out Output, ready *standby) error {
 	if len(clip.samples) == 0 || gain == 0 {
 		return nil
 	}
@@ -55,13 +55,13 @@ func play(ctx context.Context, clip Clip, gain float64, out Output) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, clip.Duration()+playSlack, errStuck)
 	defer cancel()
 	if !installed(out.Player) {
-		return playBuiltIn(ctx, clip, out.Device)
+		return playBuiltIn(ctx, clip, out.Device, ready)
 	}
 	playerErr := playWith(ctx, out.Player, clip, out.Device)
 	if playerErr == nil {
 		return nil
 	}
-	if err := playBuiltIn(ctx, clip, out.Device); err != nil {
+	if err := playBuiltIn(ctx, clip, out.Device, ready); err != nil {
 		return fmt.Errorf("%w; %w", playerErr, err)
 	}
 	return nil

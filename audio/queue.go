@@ -67,6 +67,7 @@ func (q *Queue) place(urgency int) int {
 
 // Run plays until ctx ends. By the time it returns, every job added before then is done.
 func (q *Queue) Run(ctx context.Context) {
+	ready := newStandby(ctx)
 	for ctx.Err() == nil {
 		job, ok := q.first()
 		if !ok {
@@ -76,7 +77,7 @@ func (q *Queue) Run(ctx context.Context) {
 			}
 			continue
 		}
-		err := job.Play(ctx)
+		err := job.play(ctx, ready)
 		q.mu.Lock()
 		q.jobs = slices.Delete(q.jobs, 0, 1)
 		q.mu.Unlock()

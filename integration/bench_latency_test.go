@@ -142,7 +142,7 @@ func BenchmarkFirstSampleThroughSSH(b *testing.B) {
 				pulse.Settle()
 				return took
 			}
-			compare(b, 40, func() time.Duration { return untilHeard(host.command("hook", "claude")) }, func() time.Duration {
+			compare(b, 100, func() time.Duration { return untilHeard(host.command("hook", "claude")) }, func() time.Duration {
 				cmd := bounded(b, "paplay", filepath.Join(laptop.paths().Packs(), "alpha", "sounds", "input.required_1.wav"))
 				cmd.Env = laptop.env
 				return untilHeard(cmd)

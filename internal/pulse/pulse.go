@@ -21,6 +21,7 @@ const replyDeadline = 3 * time.Second
 
 // A Conn is a connection to the sound server. Ask it things with Request.
 type Conn struct {
+	server server
 	client proto.Client
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -34,7 +35,7 @@ func Dial(ctx context.Context) (*Conn, error) {
 		dialer := net.Dialer{Timeout: replyDeadline}
 		socket, err := dialer.DialContext(ctx, server.network, server.address)
 		if err == nil {
-			return greet(ctx, socket)
+			return greet(ctx, server, socket)
 		}
 		if firstErr == nil {
 			firstErr = err
@@ -46,8 +47,8 @@ func Dial(ctx context.Context) (*Conn, error) {
 	return nil, fmt.Errorf("%w (%w)", ErrNoServer, firstErr)
 }
 
-func greet(ctx context.Context, socket net.Conn) (*Conn, error) {
-	c := &Conn{wanted: make(chan int, 1)}
+func greet(ctx context.Context, server server, socket net.Conn) (*Conn, error) {
+	c := &Conn{server: server, wanted: make(chan int, 1)}
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
 	context.AfterFunc(c.ctx, func() { socket.Close() })
 	c.client.Callback = c.notice // before Open: the library calls it, set or not, when the server hangs up
