@@ -62,13 +62,7 @@ func readPiReply(reply payload, r *event.Report) {
 	case "aborted":
 		r.Kind = event.Interrupted
 	case "error":
-		message := reply.text("errorMessage")
-		died(r, message, "")
-		// The provider's whole JSON body follows the status code.
-		status, body, _ := strings.Cut(message, " {")
-		if said := gjson.Get("{"+body, "error.message").Str; said != "" {
-			r.Detail = status + " " + said
-		}
+		died(r, reply.text("errorMessage"), "")
 	default:
 		finishedWith(lastText(reply.get("content")), r)
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"peon/internal/event"
 )
 
@@ -23,12 +25,25 @@ func opening(text string) string { return event.Cut(SafeLine(text, event.MaxText
 
 // died reports a turn that an error ended. cause is whatever else the agent said about the error's kind.
 func died(r *event.Report, message, cause string) {
-	r.Kind, r.Detail = event.Failed, message
+	r.Kind, r.Detail = event.Failed, withoutBody(message)
 	said := strings.ToLower(event.Cut(cause, window) + " " + event.Cut(message, window))
 	limited := containsAny(said, "rate limit", "rate_limit", "ratelimit", "usage limit", "quota", "billing", "credit balance", "too many requests")
 	if limited || slices.Contains(strings.Fields(said), "429") {
 		r.Kind = event.Limited
 	}
+}
+
+// withoutBody puts a provider's own words in place of its whole JSON reply, which some agents add to the status.
+func withoutBody(message string) string {
+	status, body, _ := strings.Cut(message, " {")
+	said := gjson.Get("{"+body, "error.message").Str
+	switch {
+	case said == "":
+		return message
+	case strings.Contains(status, said):
+		return strings.TrimSuffix(status, ":")
+	}
+	return status + " " + said
 }
 
 func containsAny(text string, parts ...string) bool {
