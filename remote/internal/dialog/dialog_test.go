@@ -60,6 +60,20 @@ func TestATitleThatTheModelWroteIsNoState(t *testing.T) {
 	}
 }
 
+func TestGeminisLimitDialogCountsOnlyInThePromptsPlace(t *testing.T) {
+	const box = "╭────╮\n│    │\n│ Usage limit reached. │\n│ /model to switch │\n│ ● 1. Keep trying │\n│   2. Stop   │\n╰────╯\n\n"
+	for screen, want := range map[string]string{
+		"✦ Done.\n" + box:                     "Usage limit reached.",
+		box + " > Type your message\n":        "",
+		strings.Replace(box, "Stop", "No", 1): "",
+		"":                                    "",
+	} {
+		if asks, shown := geminiLimitDialog(screen); asks != want || shown != (want != "") {
+			t.Errorf("%q: got %q, %v", screen, asks, shown)
+		}
+	}
+}
+
 // TestOnlyARequestThatWasAnsweredGetsAReply stands in for the daemon, since the real one sends no request that peon does not know.
 func TestOnlyARequestThatWasAnsweredGetsAReply(t *testing.T) {
 	socket, replies := filepath.Join(rig.Dir(t), "daemon"), make(chan string, 8)

@@ -53,6 +53,8 @@ type State struct {
 	// Since is the earliest that the activity can have begun, or zero if that is not known.
 	Since time.Time
 	Read  time.Time
+	// Asks is what its dialog says, where no hook will.
+	Asks string
 	// Failure is the error that ended the newest turn, at FailedAt.
 	Failure  string
 	FailedAt time.Time
