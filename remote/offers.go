@@ -197,6 +197,8 @@ func (f *Forwarder) offerPending(key string, pending []*dialog.Pending) {
 	var free ledger.Ledger
 	for _, w := range session.Waits {
 		switch o := f.answers.offers[w.ID]; {
+		case w.Subagent != "" && session.Sources.Daemon != "":
+			f.refuseOffer(key, w.ID, "it is a subagent's, and Codex would go on showing its dialog after an answer from elsewhere")
 		case o == nil:
 			free = append(free, w)
 		case o.pending == nil:

@@ -33,6 +33,7 @@ type Report struct {
 	Subagent   string `json:"subagent,omitempty"`   // id of the subagent that raised the event
 	Parent     string `json:"parent,omitempty"`     // set when the whole session is a subagent of that one
 	Background bool   `json:"background,omitempty"` // subagents are still running
+	Detached   bool   `json:"detached,omitempty"`   // subagents may be, though the turn is over
 
 	Tool string `json:"tool,omitempty"`
 	// Call ties a wait to the result or reply that answers it. Left empty, Tool alone is matched.

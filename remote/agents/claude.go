@@ -44,6 +44,7 @@ func readClaude(p payload, r *event.Report) {
 		readPrompt(p.text("prompt"), r)
 	case "Stop":
 		r.Kind, r.Background = event.Finished, last(p.get("background_tasks"), isRunningSubagent).Exists()
+		r.Detached = p.get("background_tasks").Get(`#(type=="teammate")`).Exists() // an idle one is called running too
 		r.Detail = closingSentence(p.text("last_assistant_message", "assistant_response"))
 	case "StopFailure":
 		cause := p.text("error", "error_type")

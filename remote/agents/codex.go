@@ -17,9 +17,10 @@ const codexNotify = "agent-turn-complete"
 func readCodex(p payload, r *event.Report) {
 	if r.Name == codexNotify {
 		readCodexNotify(p, r)
-		return
+	} else {
+		readClaude(p, r)
 	}
-	readClaude(p, r)
+	r.Detached = r.Kind == event.Finished // it does not say whether subagents are still running
 	// No PermissionRequest follows a question, as one does in Claude Code.
 	if r.Kind == event.ToolStarted && callIn(p).asks() {
 		callIn(p).waits(r)

@@ -75,7 +75,13 @@ func (r *Reader) readDaemon(ctx context.Context, s rules.Session) ledger.State {
 		}
 		r.daemon = daemon
 	}
-	return r.daemon.state(ctx)
+	var subagents []string
+	for _, w := range s.Waits {
+		if w.Subagent != "" {
+			subagents = append(subagents, w.Subagent)
+		}
+	}
+	return r.daemon.state(ctx, subagents)
 }
 
 func parseCodexStatus(status gjson.Result) ledger.Activity {

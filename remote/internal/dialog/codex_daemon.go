@@ -3,7 +3,9 @@ package dialog
 import (
 	"context"
 	"errors"
+	"maps"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -26,7 +28,7 @@ var errDaemonGone = errors.New("the daemon hung up")
 
 type fields = map[string]any
 
-// A Daemon is a second client of Codex's daemon, for one thread. It is safe for concurrent use.
+// A Daemon is a second client of Codex's daemon, for one session. It is safe for concurrent use.
 //
 // It never replies to a request by itself: to the daemon even an error is an answer, and refuses the command.
 type Daemon struct {
@@ -38,8 +40,8 @@ type Daemon struct {
 	mu      sync.Mutex
 	serial  int
 	replies map[string]chan gjson.Result
-	status  ledger.State
-	pending map[string]*Pending // by the JSON of their ids
+	threads map[string]ledger.State // the session's own, and those of its subagents that have waits
+	pending map[string]*Pending     // by the JSON of their ids
 }
 
 // DialDaemon connects to the daemon's socket. The caller closes the result.
@@ -53,7 +55,10 @@ func DialDaemon(ctx context.Context, socket, thread string) (*Daemon, error) {
 	}
 	response.Body.Close()
 	conn.SetReadLimit(maxDaemonMessage)
-	d := &Daemon{conn: conn, thread: thread, over: make(chan struct{}), replies: map[string]chan gjson.Result{}, pending: map[string]*Pending{}}
+	d := &Daemon{
+		conn: conn, thread: thread, over: make(chan struct{}),
+		replies: map[string]chan gjson.Result{}, threads: map[string]ledger.State{thread: {}}, pending: map[string]*Pending{},
+	}
 	go d.listen()
 	_, err = d.call(ctx, "initialize", fields{"clientInfo": fields{"name": "peon", "version": version.Number}})
 	if err == nil {
@@ -136,13 +141,20 @@ func (d *Daemon) take(message gjson.Result, now time.Time) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	method, params := message.Get("method").Str, message.Get("params")
+	thread := params.Get("threadId").Str
+	status, followed := d.threads[thread]
 	switch {
 	case method == "":
 		if reply := d.replies[message.Get("id").Str]; reply != nil {
 			delete(d.replies, message.Get("id").Str)
 			reply <- message
 		}
-	case params.Get("threadId").Str != d.thread:
+	case !followed:
+	case method == "thread/status/changed":
+		if activity := parseCodexStatus(params.Get("status")); activity != status.Activity {
+			d.threads[thread] = ledger.State{Activity: activity, Since: now}
+		}
+	case thread != d.thread:
 	case method == "serverRequest/resolved":
 		if p := d.pending[params.Get("requestId").Raw]; p != nil {
 			delete(d.pending, p.id)
@@ -152,29 +164,47 @@ func (d *Daemon) take(message gjson.Result, now time.Time) {
 		if id := message.Get("id").Raw; id != "" && d.pending[id] == nil && len(d.pending) < wait.MaxPerSession {
 			d.pending[id] = &Pending{daemon: d, id: id, method: method, params: params, resolved: make(chan struct{})}
 		}
-	case method == "thread/status/changed":
-		if activity := parseCodexStatus(params.Get("status")); activity != d.status.Activity {
-			d.status = ledger.State{Activity: activity, Since: now}
-		}
 	}
 }
 
-// state asks once, and then goes by the changes that the daemon tells every client of.
-func (d *Daemon) state(ctx context.Context) ledger.State {
+// state returns that of the session and of these subagents, each of which has a thread of its own. A dialog on any
+// thread is the session's. Otherwise it does what its own thread does, since whenever any last moved.
+func (d *Daemon) state(ctx context.Context, subagents []string) ledger.State {
 	d.mu.Lock()
-	status := d.status
+	maps.DeleteFunc(d.threads, func(thread string, _ ledger.State) bool {
+		return thread != d.thread && !slices.Contains(subagents, thread)
+	})
+	d.mu.Unlock()
+	whole := d.stateOf(ctx, d.thread)
+	for _, thread := range subagents {
+		switch part := d.stateOf(ctx, thread); {
+		case whole.Activity == ledger.Unknown, whole.ShowsDialog():
+		case part.Activity == ledger.Unknown, part.ShowsDialog():
+			whole = part
+		case part.Since.After(whole.Since):
+			whole.Since = part.Since
+		}
+	}
+	return whole
+}
+
+// stateOf asks once, and then goes by the changes that the daemon tells every client of.
+func (d *Daemon) stateOf(ctx context.Context, thread string) ledger.State {
+	d.mu.Lock()
+	status := d.threads[thread]
+	d.threads[thread] = status // from now on, its changes count
 	d.mu.Unlock()
 	if status.Activity != ledger.Unknown {
 		return status
 	}
-	thread, err := d.call(ctx, "thread/read", fields{"threadId": d.thread})
+	read, err := d.call(ctx, "thread/read", fields{"threadId": thread})
 	if err != nil {
 		return ledger.State{Problem: "its daemon does not tell of the session: " + err.Error()}
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.status.Activity == ledger.Unknown {
-		d.status = ledger.State{Activity: parseCodexStatus(thread.Get("thread.status"))}
+	if d.threads[thread].Activity == ledger.Unknown {
+		d.threads[thread] = ledger.State{Activity: parseCodexStatus(read.Get("thread.status"))}
 	}
-	return d.status
+	return d.threads[thread]
 }

@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"cmp"
 	"time"
 
 	"peon/internal/event"
@@ -32,12 +33,12 @@ func Observe(s Session, state ledger.State, held func(ledger.Wait) bool, now tim
 	case inTurn && state.Failure != "" && state.FailedAt.After(s.Turn.Began):
 		unreported.Kind, unreported.Name, unreported.Detail = event.Failed, NameOfFailure, state.Failure
 	case s.Waits.Misses(state, s.Seen):
-		unreported.Kind, unreported.Name = event.Permission, NameOfDialog
+		unreported.Kind, unreported.Name, unreported.Detail = event.Permission, NameOfDialog, state.Asks
 		if state.Activity == ledger.Asking {
 			unreported.Kind = event.Question
 		}
 	case state.Activity == ledger.Idle && len(s.Waits) == 0 && !s.Background && (len(ended) > 0 || inTurn && state.Since.After(s.Turn.Began)):
-		activity = event.Ready // Esc ends a turn without a word
+		activity = cmp.Or(s.Rest, event.Ready) // Esc ends a turn without a word
 	}
 	return s.Settled(activity, now), ended, unreported
 }
@@ -45,12 +46,18 @@ func Observe(s Session, state ledger.State, held func(ledger.Wait) bool, now tim
 // Settled returns the session doing activity, unless it has open waits: while it has, they are what it is doing.
 func (s Session) Settled(activity event.State, now time.Time) Session {
 	if activity.Waiting() {
-		activity = event.Working
+		activity = cmp.Or(s.Rest, event.Working)
+	}
+	if activity != s.State && activity != s.Rest {
+		s.Said = ""
+	}
+	if isRest(activity) {
+		s.Rest = activity
 	}
 	if len(s.Waits) > 0 {
 		s.State, s.Since = s.Waits[0].State, s.Waits[0].Since
 	} else if activity != s.State {
-		s.State, s.Since, s.Said = activity, now, ""
+		s.State, s.Since = activity, now
 	}
 	return s
 }

@@ -37,6 +37,8 @@ type Session struct {
 	Waits ledger.Ledger `json:"waits,omitempty"`
 	Dir   string        `json:"dir,omitempty"`
 
+	// Rest is the state that the last turn left, until the next begins. A subagent that outlasts the turn does not end it.
+	Rest event.State `json:"rest,omitempty"`
 	// LastTurn is the id of the event that last began or ended a turn, which a reply has to name.
 	LastTurn string `json:"last_turn,omitempty"`
 

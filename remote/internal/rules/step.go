@@ -202,14 +202,24 @@ func stateOf(category event.Category) event.State {
 
 // settleState moves the session on.
 func (s *step) settleState() {
-	before := s.Session.State
-	state := cmp.Or(s.Event.State, before, event.Working)
-	s.Event.State = state
-	if s.report.Kind == event.ToolFailed {
-		state = event.Working
+	r, rest := s.report, s.Session.Rest
+	if r.Subagent == "" && r.Kind != event.Reminder && (s.Event.State != "" && !isRest(s.Event.State) || r.Kind == event.ToolFailed) {
+		s.Session.Rest = ""
+	}
+	if s.Event.State == event.Working {
+		s.Event.State = cmp.Or(s.Session.Rest, event.Working)
+	}
+	s.Event.State = cmp.Or(s.Event.State, s.Session.State, event.Working)
+	state := s.Event.State
+	if r.Kind == event.ToolFailed || r.Kind == event.Compacting && r.Subagent != "" && rest != "" {
+		state = cmp.Or(s.Session.Rest, event.Working)
 	}
 	s.Session = s.Session.Settled(state, s.now)
-	if now := s.Session.State; now != before && (now == event.Done || now == event.Errored) && s.report.Kind != event.Idle {
-		s.Session.Said = s.report.Detail
+	if s.Session.Rest != rest && slices.Contains([]event.Kind{event.Finished, event.Failed, event.Limited}, r.Kind) {
+		s.Session.Said = r.Detail
 	}
+}
+
+func isRest(state event.State) bool {
+	return state == event.Ready || state == event.Done || state == event.Errored
 }

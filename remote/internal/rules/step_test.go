@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -79,6 +80,33 @@ func TestSequences(t *testing.T) {
 		}
 		if alerts != c.alerts {
 			t.Errorf("%s: %d alerts, want %d", name, alerts, c.alerts)
+		}
+	}
+}
+
+func TestASubagentThatOutlastsItsTurnLeavesTheSessionAtRest(t *testing.T) {
+	stop := event.Report{Kind: event.Finished, Detail: "All done.", Detached: true}
+	of := func(kind event.Kind) event.Report { return event.Report{Kind: kind, Subagent: "a", Tool: "Bash"} }
+	for _, c := range []struct {
+		reports []event.Report
+		states  string
+	}{
+		{[]event.Report{stop, of(event.Permission), of(event.ToolFinished), of(event.SubagentEnded)}, "done|needs approval|done|done"},
+		{[]event.Report{of(event.Permission), stop, {Kind: event.Reminder}, of(event.ToolFailed)}, "needs approval|needs approval|needs approval|done"},
+		{[]event.Report{stop, of(event.SubagentBegan), of(event.Prompted), of(event.ToolStarted)}, "done|done|done|done"},
+		{[]event.Report{stop, {Kind: event.Prompted}, of(event.Permission), of(event.ToolFinished), stop}, "done|working|needs approval|working|done"},
+		{[]event.Report{stop, {Kind: event.Permission}, {Kind: event.Replied}, stop}, "done|needs approval|working|done"},
+	} {
+		in := Input{Rules: config.Defaults().Rules, Now: time.Unix(1e9, 0), Report: event.Report{Kind: event.Prompted}}
+		in.Session = Step(in).Session
+		var states []string
+		for _, in.Report = range c.reports {
+			in.Now = in.Now.Add(time.Minute)
+			in.Session = Step(in).Session
+			states = append(states, string(in.Session.State))
+		}
+		if got := strings.Join(states, "|"); got != c.states || in.Session.Said != stop.Detail {
+			t.Errorf("got %s, having said %q; want %s", got, in.Session.Said, c.states)
 		}
 	}
 }

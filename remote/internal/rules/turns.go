@@ -66,7 +66,7 @@ func (s *step) finish() {
 	session := &s.Session
 	s.announce(event.TaskComplete, event.Done, true)
 	session.Background = s.report.Background
-	s.endWaits(wait.Superseded, func(w ledger.Wait) bool { return !session.Background || w.Subagent == "" })
+	s.endWaits(wait.Superseded, func(w ledger.Wait) bool { return w.Subagent == "" || !session.Background && !s.report.Detached })
 	switch {
 	case session.Background:
 		s.quiet("subagents are still running")
