@@ -59,6 +59,22 @@ func TestRealClaudeCodesTeammateIsNotThePersonsTurn(t *testing.T) {
 	equal(t, "requests announced", strings.Count(categories, "input.required"), 1)
 }
 
+func TestRealClaudeCodesTeammateInOneProcessAsksOnce(t *testing.T) {
+	o := newOffice(t, "claude", func(o *office) {
+		o.agent.Env = append(o.agent.Env, "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS=1")
+	}, "--teammate-mode", "in-process")
+	o.say(o.screen, rig.Do("teammate", "touch teamwork"))
+	o.await(o.dialog)
+	o.awaitStops(1)
+	w := o.awaitWait("")
+	o.answerInTerminal(o.yes)
+	o.awaitGone(w)
+	o.awaitMade("teamwork")
+	o.awaitTurnsEnd()
+	_, categories := o.laptop.notified()
+	equal(t, "requests announced", strings.Count(categories, "input.required"), 1)
+}
+
 func TestRealClaudeCodeRunByAnotherIsNotThePersonsTurn(t *testing.T) {
 	o := newOffice(t, "claude", func(o *office) { o.agent.Env = append(o.agent.Env, "PEON_ALLOW_HEADLESS=1") })
 	rig.WriteFile(t, filepath.Join(o.agent.Project, "nested.sh"), shellquote.Join(o.agent.Argv[0], "-p", "hi"))

@@ -39,6 +39,7 @@ var mannersOf = map[string]manners{
 	"kimi":     {ready: "context:", dialog: "Run this command?", yes: "Enter"},
 	"kilo":     {ready: "Ask anything", dialog: "Permission required", yes: "Enter"},
 	"droid":    {ready: "? for help", dialog: "Yes, allow", yes: "Enter"},
+	"pi":       {ready: "myapp"},
 	"cline":    {ready: "Auto-approve all", dialog: "Approve tool call?", yes: "y"},
 }
 
@@ -158,6 +159,15 @@ func (o *office) awaitWait(words string) (w listing.Wait) {
 	return w
 }
 
+func (o *office) awaitShown(w listing.Wait) {
+	o.t.Helper()
+	rig.Eventually(o.t, "the agent's own state to show the wait, as it does sooner than a person can answer", func() bool {
+		shown := regexp.MustCompile(`"event_id":"` + w.ID + `"[^}]*"shown"`).MatchString(rig.ReadFile(o.t, o.host.paths().OnThisMachine("outbox.jsonl")))
+		waits, banners := o.waits(), o.standingBanners()
+		return (shown || o.id == "opencode") && len(waits) > 0 && len(banners) > 0 && waits[0].Sure && !strings.Contains(banners[0].Body, listing.MayBeWaiting)
+	})
+}
+
 func (o *office) awaitGone(w listing.Wait) {
 	o.t.Helper()
 	rig.Eventually(o.t, "the wait to leave the list and the screen", func() bool { return len(o.waits())+len(o.standingBanners()) == 0 })
@@ -210,10 +220,7 @@ func expectWaitsToEnd(t *testing.T, id string, flags ...string) {
 			continue
 		}
 		w := o.request(c.command)
-		rig.Eventually(t, "the agent's own state to show the wait, as it does sooner than a person can answer", func() bool {
-			shown := regexp.MustCompile(`"event_id":"` + w.ID + `"[^}]*"shown"`).MatchString(rig.ReadFile(t, o.host.paths().OnThisMachine("outbox.jsonl")))
-			return (shown || id == "opencode") && o.waits()[0].Sure && !strings.Contains(o.standingBanners()[0].Body, listing.MayBeWaiting)
-		})
+		o.awaitShown(w)
 		if c.name == "no with feedback" {
 			o.press(o.feedback[0])
 			o.await(o.feedback[1])

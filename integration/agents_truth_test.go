@@ -31,8 +31,8 @@ type habits struct {
 	mute bool
 	// background says that it has subagents that outlast a turn.
 	background bool
-	// retriesForEver says that a rate limit never ends its turn.
-	retriesForEver bool
+	// detached says that every subagent outlasts its turn, and that nothing wakes the chat when one ends.
+	detached bool
 }
 
 // A trial takes a real agent through each kind of turn, and holds it to the exact list of alerts.
@@ -157,11 +157,17 @@ func (r *trial) failedCommand() {
 
 func (r *trial) refusals() {
 	r.say(r.screen, rig.Do("fail", "400"))
-	rig.Contains(r.t, r.expectEnd(erred).Body, "Bad Request")
-	if !r.habits.retriesForEver {
+	if r.id == "gemini" { // its hooks do not tell why a turn died, and at a limit it asks whether to go on
+		r.expectEnd(erred)
 		r.say(r.screen, rig.Do("fail", "429"))
-		r.expectEnd("resource.limit")
+		r.meet("Keep trying", "Usage limit reached")
+		r.answerInTerminal("2")
+		r.expectEnd(erred)
+		return
 	}
+	rig.Contains(r.t, r.expectEnd(erred).Body, "Bad Request")
+	r.say(r.screen, rig.Do("fail", "429"))
+	r.expectEnd("resource.limit")
 }
 
 func (r *trial) subagent(verb string) {
@@ -182,7 +188,25 @@ func (r *trial) subagent(verb string) {
 	r.expectEnd(finished)
 }
 
-func expectTruth(t *testing.T, id string, h habits) {
+// detachedSubagent ends the turn and raises the subagent's request in either order, and answers that with keys.
+func (r *trial) detachedSubagent(keys string) {
+	r.say(r.screen, rig.Do("background", "sh long.sh"))
+	r.dialog = r.habits.subagentDialog
+	r.await(r.dialog)
+	rig.Eventually(r.t, "two alerts", func() bool { return len(r.alerts()) >= r.heard+2 })
+	if r.alerts()[r.heard].Category == asked {
+		r.expect(asked + " " + finished)
+	} else {
+		r.expect(finished + " " + asked)
+	}
+	w := r.awaitWait("long.sh")
+	r.awaitShown(w)
+	r.answerInTerminal(keys)
+	r.awaitGone(w)
+	r.expectEnd("")
+}
+
+func newTrial(t *testing.T, id string, h habits) *trial {
 	r := &trial{habits: h, office: newOffice(t, id, nil, h.flags...)}
 	t.Cleanup(func() {
 		for _, row := range r.laptop.history() {
@@ -191,12 +215,26 @@ func expectTruth(t *testing.T, id string, h habits) {
 			}
 		}
 	})
+	return r
+}
+
+func expectTruth(t *testing.T, id string, h habits) {
+	r := newTrial(t, id, h)
 	r.wholeTurn()
 	r.permission()
 	r.question()
 	r.escape()
 	r.failedCommand()
-	r.subagent("foreground")
+	if h.detached {
+		rig.Check(t, os.Remove(filepath.Join(r.agent.Project, "release")))
+		r.detachedSubagent("Escape")
+		r.detachedSubagent(r.yes)
+		r.release()
+		r.laptop.awaitRow("the subagent's end", func(row history.Row) bool { return row.Kind == event.SubagentEnded })
+		r.expectEnd("")
+	} else {
+		r.subagent("foreground")
+	}
 	if h.background {
 		r.subagent("background")
 	}
@@ -259,6 +297,34 @@ func TestRealClaudeCodeTellsTheTruth(t *testing.T) {
 		question: "Type something", choose: "Enter", afterFailure: erred + " " + finished,
 		subagentDialog: mannersOf["claude"].dialog, sure: true, background: true,
 	})
+}
+
+func TestRealCodexTellsTheTruth(t *testing.T) {
+	expectTruth(t, "codex", habits{
+		question: "to submit answer", choose: "Enter", afterFailure: finished,
+		subagentDialog: mannersOf["codex"].dialog, sure: true, detached: true,
+	})
+}
+
+func TestRealGeminiTellsTheTruth(t *testing.T) {
+	expectTruth(t, "gemini", habits{
+		question: "Enter to select", choose: "Enter", afterFailure: erred + " " + finished,
+		subagentDialog: mannersOf["gemini"].dialog, sure: true,
+	})
+}
+
+// Pi asks nothing, and has no subagents.
+func TestRealPiTellsTheTruth(t *testing.T) {
+	r := newTrial(t, "pi", habits{})
+	r.wholeTurn()
+	r.say(r.screen, rig.Do("run", "sh long.sh"))
+	r.awaitMade("started")
+	r.press("Escape")
+	r.expectEnd("")
+	r.say(r.screen, rig.Do("run", "touch missing/file"))
+	r.expectEnd(erred + " " + finished)
+	r.refusals()
+	r.wholeTurn()
 }
 
 func TestRealKiloIsAnswered(t *testing.T) { expectAnswers(t, "kilo", "npm run build") }

@@ -224,6 +224,19 @@ func expectCarefulTyping(t *testing.T, id string, flags ...string) {
 
 func TestRealClaudeCodeIsTypedToOnlyAtAnEmptyPrompt(t *testing.T) { expectCarefulTyping(t, "claude") }
 
+func TestRealCodexsSubagentIsLeftToTheTerminal(t *testing.T) {
+	o := newOffice(t, "codex", answeringOn)
+	o.say(o.screen, rig.Do("background", "touch later"))
+	o.await(o.dialog)
+	w := o.awaitWait("touch later")
+	o.awaitShown(w)
+	o.laptop.refuses([]string{"allow", w.ID}, "it is a subagent's")
+	o.answerInTerminal(o.yes)
+	o.awaitGone(w)
+	o.awaitMade("later")
+	o.awaitTurnsEnd()
+}
+
 func TestRealCodexCannotBeAllowedOnceItsTerminalHasGone(t *testing.T) {
 	o := newOffice(t, "codex", answeringOn)
 	second := o.start(t) // which keeps tmux and the daemon up

@@ -73,7 +73,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Retry-After", "1") // or an agent backs off for minutes
 		w.WriteHeader(status)
-		fmt.Fprintf(w, `{"type":"error","error":{"type":"api_error","message":%q}}`, http.StatusText(status))
+		fmt.Fprint(w, encode(refusal(api, status)))
 		return
 	}
 	if api == chat && !gjson.Get(body, "stream").Bool() {
@@ -91,6 +91,15 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if api == chat {
 		fmt.Fprint(w, "data: [DONE]\n\n")
 	}
+}
+
+func refusal(api string, status int) fields {
+	body := fields{"type": "api_error", "message": http.StatusText(status)}
+	if api == google && status == http.StatusTooManyRequests { // the day's quota, since Gemini CLI waits out any other for minutes
+		quota := fields{"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": []fields{{"quotaId": "RequestsPerDay"}}}
+		body["code"], body["details"] = status, []fields{quota}
+	}
+	return fields{"type": "error", "error": body}
 }
 
 func encode(value any) string {
@@ -125,6 +134,9 @@ func asOpenAI(request string, calls []toolCall) []fields {
 	item := fields{"type": "message", "role": "assistant", "id": "m1", "content": []fields{{"type": "output_text", "text": ModelReply}}}
 	if calls != nil {
 		item = fields{"type": "function_call", "call_id": fmt.Sprint("c", len(request)), "name": calls[0].name, "arguments": encode(calls[0].input)}
+		if calls[0].name == "spawn_agent" {
+			item["namespace"] = "multi_agent_v1"
+		}
 	}
 	return []fields{
 		{"type": "response.created", "response": fields{"id": "r1"}},

@@ -65,6 +65,10 @@ func (m *Model) follow(api, request string) (calls []toolCall, status int) {
 		return nil, status
 	}
 	if strings.Contains(rest, api) {
+		// A subagent of Gemini CLI's ends its work with this tool, and not with a reply.
+		if done := (toolCall{"complete_task", fields{"result": fields{"response": ModelReply}}}); done.isAmong(body.Get("tools").Raw) {
+			return []toolCall{done}, 0
+		}
 		return nil, 0
 	}
 	for _, arg := range args {
@@ -130,7 +134,7 @@ func toolsFor(verb, arg string, escalate bool) []toolCall {
 			{"ask_user+read_bash", fields{"message": "Which database?", "requestedSchema": fields{
 				"properties": fields{"db": fields{"type": "string", "enum": []string{"Postgres", "SQLite"}}},
 			}}},
-			{"ask_user", fields{"questions": questions("multiSelect")}},
+			{"ask_user", fields{"questions": []fields{{"type": "choice", "question": "Which database?", "header": "DB", "options": options("Postgres", "SQLite")}}}},
 		}
 	case "plan":
 		return []toolCall{{"ExitPlanMode", fields{"plan": "1. Do it\n2. Test it\n"}}}
@@ -159,5 +163,7 @@ func subagents(prompt string, background bool) []toolCall {
 		{"task", with(fields{"subagent_type": "general"})},
 		{"Task", with(fields{"subagent_type": "worker", "await": !background})},
 		{"spawn_agent+run_commands", fields{"systemPrompt": "Help", "task": prompt}},
+		{"spawn_agent", fields{"message": prompt}},
+		{"invoke_agent", fields{"agent_name": "generalist", "prompt": prompt}},
 	}
 }

@@ -2,6 +2,7 @@ package agents
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -29,7 +30,7 @@ func replay(t *testing.T, agent, home string) map[string]string {
 		payload := strings.ReplaceAll(call.Get("payload").Raw, "/home/dev/.", filepath.ToSlash(home)+"/.")
 		at := call.Get("at").Time()
 		r := parse(t, agent+" "+call.Get("event").Str, payload)
-		if inferred := parse(t, "", payload); inferred.Agent != agent {
+		if inferred := parse(t, "", payload); inferred.Agent != strings.Replace(agent, "kilo", "opencode", 1) { // their events are the same
 			t.Errorf("%s is taken for %s's", payload, inferred.Agent)
 		}
 		r = Consult(r, map[string]string{"HOME": home}, at)
@@ -103,6 +104,19 @@ func TestRecordedSessionsGiveOnlyTrueAlerts(t *testing.T) {
 	}
 }
 
+func TestKilosRecordedSessionGivesOnlyTrueAlerts(t *testing.T) {
+	const done = "finished The tests pass."
+	got, want := replay(t, "kilo", t.TempDir()), map[string]string{
+		"reply": done, "allowed": "permission sh long.sh, " + done, "question": "question Which database?, " + done,
+		"dismissed": "permission touch esc", "subagent": "permission sh long.sh, " + done,
+		"failed command": "permission touch missing/file, tool_failed Exit code 1, " + done,
+		"400":            "failed Bad Request", "429": "limited Too Many Requests",
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
 func TestWithoutItsRecordATurnStillEnds(t *testing.T) {
 	for _, agent := range []string{"copilot", "kimi", "droid"} {
 		if got := replay(t, agent, t.TempDir())["reply"]; got != "finished" {
@@ -117,5 +131,19 @@ func TestKimiAsksNothingInItsNeverAskMode(t *testing.T) {
 	r := parse(t, "kimi PreToolUse", `{"session_id":"s","tool_name":"AskUserQuestion"}`)
 	if !r.Kind.Waits() || Consult(r, map[string]string{"HOME": home}, time.Now()).Kind.Waits() {
 		t.Error("the mode makes no difference")
+	}
+}
+
+func TestAStopSaysWhetherSubagentsMayOutlastIt(t *testing.T) {
+	for _, c := range []struct {
+		args, payload string
+		want          bool
+	}{
+		{"codex", recorded(t, "codex/Stop"), true}, {"codex", recorded(t, "codex/notify-tui"), true}, {"claude", recorded(t, "claude/Stop"), false},
+		{"claude Stop", `{"background_tasks":[{"id":"t1","type":"teammate","status":"running"}]}`, true},
+	} {
+		if got := parse(t, c.args, c.payload).Detached; got != c.want {
+			t.Errorf("%s: got %v", c.payload, got)
+		}
 	}
 }
