@@ -1,6 +1,6 @@
 // Package audio decodes sounds and plays them, one at a time.
 //
-// Nothing stays open between sounds: each one makes its own connection or process, so an idle program holds no
+// No stream stays open between sounds: each one has a connection or a process of its own, so an idle program holds no
 // device and a sound server that restarts needs no recovery. WAV, AIFF and MP3 are decoded here; other formats go
 // through a decoder that the system has.
 package audio
