@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"peon/internal/listing"
 	"peon/internal/rig"
@@ -38,6 +39,22 @@ func (o *office) awaitAnswerable(prompt, onScreen string) (w listing.Wait) {
 func (o *office) awaitHeard(text string) {
 	o.t.Helper()
 	rig.Eventually(o.t, "the model to be told "+text, func() bool { return o.model.Heard(text) })
+}
+
+// pressAllowUntil lets the banners come to rest first, since a press just after they moved is refused, and moves them.
+func (o *office) pressAllowUntil(done func() bool) {
+	o.t.Helper()
+	var screen string
+	var since time.Time
+	rig.Eventually(o.t, "a press to count", func() bool {
+		if now := fmt.Sprint(o.desktop.OnScreen()); now != screen {
+			screen, since = now, time.Now()
+		} else if time.Since(since) > time.Second {
+			o.desktop.Choose("Allow")
+			since = time.Now()
+		}
+		return done()
+	})
 }
 
 // expectAnswers answers one real agent in each way, and from the command line, the banner and the phone.
@@ -72,10 +89,7 @@ func expectAnswers(t *testing.T, id, rule string) {
 	o.awaitTurnsEnd()
 
 	run("touch pressed")
-	rig.Eventually(t, "a press to count, as one just after the banner came does not", func() bool {
-		o.desktop.Choose("Allow")
-		return o.made("pressed")
-	})
+	o.pressAllowUntil(func() bool { return o.made("pressed") })
 	o.awaitTurnsEnd()
 
 	w = o.awaitAnswerable(rig.Do("askmany"), "Which database?")

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -53,8 +52,10 @@ func TestABannerOutlivesRestartsAndNotItsWait(t *testing.T) {
 		host.send(permission("s", name))
 		awaitBanners(t, desktop, name)
 		before, number := len(desktop.Shown()), laptop.sessions()[0].Number
-		noted := regexp.MustCompile(laptop.awaitWaits(1)[0].ID + `[^"]*":"[^"]* :1\.`)
-		rig.Eventually(t, "the banner to be noted", func() bool { return noted.MatchString(fileOrNothing(laptop.paths().Stored("banners.json"))) })
+		rig.Eventually(t, "the banner to be noted", func() bool {
+			up := desktop.OnScreen()
+			return len(up) == 1 && strings.Contains(fileOrNothing(laptop.paths().Stored("banners.json")), fmt.Sprintf(` %d"`, up[0].ID))
+		})
 		restart()
 		desktop.Await(before + 1)
 		awaitBanners(t, desktop, name)
