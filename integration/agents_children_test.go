@@ -41,7 +41,7 @@ func (o *office) expectOneSpeaker() {
 	equal(o.t, "sessions listed", len(o.laptop.sessions()), 1)
 }
 
-func TestRealClaudeCodesTeammateIsNotThePersonsTurn(t *testing.T) {
+func newTeamInPanes(t *testing.T) *office {
 	o := newOffice(t, "claude", func(o *office) {
 		o.agent.Env = append(o.agent.Env, "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS=1")
 	}, "--teammate-mode", "tmux")
@@ -49,14 +49,36 @@ func TestRealClaudeCodesTeammateIsNotThePersonsTurn(t *testing.T) {
 		name, value, _ := strings.Cut(variable, "=")
 		o.shell(o.tmux + shellquote.Join("set-environment", "-g", name, value))
 	}
+	return o
+}
+
+func TestRealClaudeCodesTeammateIsNotThePersonsTurn(t *testing.T) {
+	o := newTeamInPanes(t)
 	o.say(o.screen, rig.Do("teammate", "touch teamwork"))
 	o.await(o.dialog)
-	o.awaitWait("helper needs permission")
+	o.awaitWait("") // a lead that is still at work runs no hook for it, and so names nobody
 	o.answerInTerminal(o.yes)
 	o.awaitStops(3) // the lead's, the teammate's, and the lead's again
 	o.expectOneSpeaker()
 	_, categories := o.laptop.notified()
 	equal(t, "requests announced", strings.Count(categories, "input.required"), 1)
+}
+
+func TestRealClaudeCodesTeammateStillWaitsAfterItsLeadsTurn(t *testing.T) {
+	o, prompt := newTeamInPanes(t), rig.Do("teammate", "touch teamwork")
+	endTurn := o.model.HoldReply(prompt)
+	defer endTurn()
+	o.say(o.screen, prompt)
+	o.await(o.dialog)
+	w := o.awaitWait("")
+	endTurn()
+	o.awaitStops(1)
+	o.host.awaitDelivery()
+	equal(t, "the wait after the turn", o.awaitWait("").ID, w.ID)
+	o.answerInTerminal(o.yes)
+	o.awaitGone(w)
+	o.awaitMade("teamwork")
+	o.awaitTurnsEnd()
 }
 
 func TestRealClaudeCodesTeammateInOneProcessAsksOnce(t *testing.T) {

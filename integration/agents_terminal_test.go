@@ -74,7 +74,15 @@ func newOffice(t *testing.T, id string, setUp func(*office), flags ...string) *o
 	}
 	t.Cleanup(o.endDaemons)
 	o.screen = o.start(t, flags...)
+	t.Cleanup(o.explainFailure)
 	return o
+}
+
+func (o *office) explainFailure() {
+	if o.t.Failed() {
+		o.t.Logf("the sessions: %s\nthe banners: %+v\nthe history:\n%s",
+			o.laptop.run("sessions", "--json").all(), o.desktop.OnScreen(), o.laptop.run("history", "--json").all())
+	}
 }
 
 func (o *office) start(t *testing.T, flags ...string) screen {

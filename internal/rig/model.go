@@ -27,6 +27,8 @@ type Model struct {
 
 	mu       sync.Mutex
 	requests []string
+	held     string
+	released chan struct{}
 }
 
 // Start serves the script until the test ends.
@@ -44,6 +46,15 @@ func (m *Model) Heard(text string) bool {
 	return strings.Contains(strings.Join(m.requests, "\n"), text)
 }
 
+// HoldReply keeps the turn that prompt begins from ending, once it has used its tools, until release is called.
+func (m *Model) HoldReply(prompt string) (release func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	released := make(chan struct{})
+	m.held, m.released = prompt, released
+	return sync.OnceFunc(func() { close(released) })
+}
+
 type fields = map[string]any
 
 // ServeHTTP answers one request of any of the APIs.
@@ -52,6 +63,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body := string(data)
 	m.mu.Lock()
 	m.requests = append(m.requests, body)
+	held, released := m.held, m.released
 	m.mu.Unlock()
 	var answer func(request string, calls []toolCall) []fields
 	var api string
@@ -69,6 +81,12 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	calls, status := m.follow(api, body)
+	if held != "" && calls == nil && strings.Contains(body, held) {
+		select {
+		case <-released:
+		case <-r.Context().Done():
+		}
+	}
 	if status != 0 {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Retry-After", "1") // or an agent backs off for minutes

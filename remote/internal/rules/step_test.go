@@ -110,3 +110,25 @@ func TestASubagentThatOutlastsItsTurnLeavesTheSessionAtRest(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyItsDialogsClosingEndsARequestThatNamesNoTool(t *testing.T) {
+	stop, result := event.Report{Kind: event.Finished, Detached: true}, event.Report{Kind: event.ToolFinished, Tool: "Read"}
+	for name, c := range map[string]struct {
+		next event.Report
+		sure bool
+		left int
+	}{
+		"the lead's turn ends":         {stop, true, 1},
+		"the lead's tool ends":         {result, true, 1},
+		"a turn with no teammate ends": {event.Report{Kind: event.Finished}, true, 0},
+		"a turn ends, with no status":  {stop, false, 0},
+		"a tool ends, with no status":  {result, false, 0},
+	} {
+		in := Input{Rules: config.Defaults().Rules, Now: time.Unix(1e9, 0), EventID: "a", Sure: c.sure, Report: event.Report{Kind: event.Permission}}
+		in.Session.Sources.Status = "status.json"
+		in.Session, in.Report = Step(in).Session, c.next
+		if left := len(Step(in).Session.Waits); left != c.left {
+			t.Errorf("%s: %d waits are left, want %d", name, left, c.left)
+		}
+	}
+}

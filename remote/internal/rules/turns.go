@@ -66,7 +66,8 @@ func (s *step) finish() {
 	session := &s.Session
 	s.announce(event.TaskComplete, event.Done, true)
 	session.Background = s.report.Background
-	s.endWaits(wait.Superseded, func(w ledger.Wait) bool { return w.Subagent == "" || !session.Background && !s.report.Detached })
+	othersGoOn := session.Background || s.report.Detached
+	s.endWaits(wait.Superseded, func(w ledger.Wait) bool { return !othersGoOn || w.Subagent == "" && !s.mayBeATeammates(w) })
 	switch {
 	case session.Background:
 		s.quiet("subagents are still running")

@@ -17,7 +17,7 @@ func (s *step) finishTool() {
 	if r.Kind == event.ToolFailed && r.Command {
 		s.announce(event.TaskError, event.Errored, false)
 	}
-	answered := session.Waits.AnsweredBy(r)
+	answered := slices.DeleteFunc(slices.Clone(session.Waits), s.mayBeATeammates).AnsweredBy(r)
 	s.endWaits(wait.InTerminal, func(w ledger.Wait) bool { return w.ID == answered })
 	turn := cmp.Or(session.Turn, new(Turn))
 	if r.Command {
@@ -30,6 +30,12 @@ func (s *step) finishTool() {
 	if r.Command || r.Edited != "" {
 		session.Turn = turn
 	}
+}
+
+// mayBeATeammates picks out a dialog that Claude Code can show for another session, while this one works on. No hook
+// names its tool, and the status file tells when it closes.
+func (s *step) mayBeATeammates(w ledger.Wait) bool {
+	return w.Tool == "" && w.Sure && s.Session.Sources.Status != ""
 }
 
 func (s *step) openWait() {
