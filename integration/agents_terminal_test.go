@@ -80,8 +80,7 @@ func newOffice(t *testing.T, id string, setUp func(*office), flags ...string) *o
 
 func (o *office) explainFailure() {
 	if o.t.Failed() {
-		o.t.Logf("the sessions: %s\nthe banners: %+v\nthe history:\n%s",
-			o.laptop.run("sessions", "--json").all(), o.desktop.OnScreen(), o.laptop.run("history", "--json").all())
+		o.t.Logf("the sessions: %s\nthe banners: %+v", o.laptop.run("sessions", "--json").all(), o.desktop.OnScreen())
 	}
 }
 

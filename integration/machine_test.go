@@ -264,8 +264,15 @@ func (m *machine) shutDown() {
 	for _, report := range races {
 		m.t.Error(rig.ReadFile(m.t, report))
 	}
-	if log := m.log(); m.t.Failed() && log != "" {
-		m.t.Logf("the log in %s ends:\n%s", m.home, log[max(0, len(log)-3000):])
+	if !m.t.Failed() {
+		return
+	}
+	for _, record := range []struct{ name, text string }{
+		{"log", m.log()}, {"journal", fileOrNothing(m.paths().OnThisMachine("outbox.jsonl"))}, {"history", fileOrNothing(m.paths().Stored("history.jsonl"))},
+	} {
+		if record.text != "" {
+			m.t.Logf("the %s in %s ends:\n%s", record.name, m.home, record.text[max(0, len(record.text)-3000):])
+		}
 	}
 }
 

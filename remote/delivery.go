@@ -43,7 +43,7 @@ func (f *Forwarder) feed(p *peer) time.Duration {
 	f.sendSessions(p, now)
 	next := never
 	if len(p.stale) > 0 {
-		next = offerGrace / 8
+		next = bannerGrace / 8
 	}
 	if len(owed) == len(f.box.After(p.sent)) {
 		return next
@@ -73,7 +73,7 @@ func (f *Forwarder) sendSessions(p *peer, now time.Time) {
 	for key := range p.stale {
 		frame := transport.Frame{Type: transport.TypeSession, Key: key}
 		if session := f.box.Sessions[key]; session != nil && session.Listed() {
-			if slices.ContainsFunc(session.Waits, func(w ledger.Wait) bool { return f.isUnsent(p, w) || f.offerDue(key, w) > 0 }) {
+			if slices.ContainsFunc(session.Waits, func(w ledger.Wait) bool { return f.isUnsent(p, w) || f.offerDue(key, w, bannerGrace) > 0 }) {
 				continue
 			}
 			view := session.View(now)

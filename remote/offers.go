@@ -19,9 +19,11 @@ import (
 )
 
 const (
-	// offerGrace is how long a request's banner and push wait for it to become answerable, so that each comes once.
-	offerGrace = 700 * time.Millisecond
-	maxEndings = 1024
+	// A request's banner and its push wait this long for it to become answerable, so that each comes once. A banner can
+	// gain its buttons later; a push cannot without buzzing again.
+	bannerGrace = 700 * time.Millisecond
+	pushGrace   = 5 * time.Second
+	maxEndings  = 1024
 )
 
 // An offer is a way to give one request its answer.
@@ -154,7 +156,7 @@ func (f *Forwarder) refuseOffer(session, id, why string) {
 }
 
 // offerDue returns how much longer a wait is expected to become answerable, if it is.
-func (f *Forwarder) offerDue(key string, w ledger.Wait) time.Duration {
+func (f *Forwarder) offerDue(key string, w ledger.Wait, grace time.Duration) time.Duration {
 	if !w.Offered || f.answers.offers[w.ID] != nil || f.answers.textsOf(key).whyNot[w.ID] != "" || !f.answers.allowed.On() {
 		return 0
 	}
@@ -162,7 +164,7 @@ func (f *Forwarder) offerDue(key string, w ledger.Wait) time.Duration {
 	if age < 0 {
 		return 0
 	}
-	return max(0, offerGrace-age)
+	return max(0, grace-age)
 }
 
 // whyNot says why the holder of key cannot answer a session's wait, if it cannot.

@@ -141,7 +141,7 @@ func (f *Forwarder) mendPhone() (next time.Duration) {
 			f.storeAlert(id, nil, heldBack(decision.Reason))
 		default:
 			open, _ := f.waitOf(alert.Event)
-			if due := f.offerDue(wait.KeyOfEvent(alert.Event), open); due > 0 && f.answers.allowed.Phone != "" {
+			if due := f.offerDue(wait.KeyOfEvent(alert.Event), open, pushGrace); due > 0 && f.answers.allowed.Phone != "" {
 				next = min(next, due)
 			} else if len(f.sending) < maxSending && (!alert.Request || !f.catchingUp()) {
 				f.startPush(*alert, decision, link, pairing)
