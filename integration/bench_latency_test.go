@@ -5,6 +5,7 @@ package integration
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -135,14 +136,17 @@ func BenchmarkFirstSampleThroughSSH(b *testing.B) {
 			host.must("pair", laptop.invite())
 			rig.WriteFile(b, host.path("payload"), permission("s", "ls"))
 			untilHeard := func(cmd *exec.Cmd) time.Duration {
-				time.Sleep(400 * time.Millisecond) // under the banners' allowance, so that each alert is shown too
+				time.Sleep(400*time.Millisecond + rand.N(5*time.Millisecond)) // so as to start anywhere in the sink's period
 				began := pulse.Mark()
 				timed(b, cmd, host.path("payload"))
 				took := pulse.FirstSound().Sub(began)
 				pulse.Settle()
 				return took
 			}
-			compare(b, 100, func() time.Duration { return untilHeard(host.command("hook", "claude")) }, func() time.Duration {
+			compare(b, 100, func() time.Duration {
+				defer host.hook(toolResult("s", "ls")) // which answers it
+				return untilHeard(host.command("hook", "claude"))
+			}, func() time.Duration {
 				cmd := bounded(b, "paplay", filepath.Join(laptop.paths().Packs(), "alpha", "sounds", "input.required_1.wav"))
 				cmd.Env = laptop.env
 				return untilHeard(cmd)

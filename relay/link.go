@@ -175,6 +175,7 @@ type receipt struct {
 // acknowledge sends one ack for all that has been recorded since the last, once it is safe on the disk.
 func (r *Relay) acknowledge(ctx context.Context, link *transport.Link, origin hosts.Origin, caller hosts.Caller, recorded <-chan receipt) {
 	for last := range recorded {
+		r.headStart.Wait()
 		alerts := last.alerts
 		for range len(recorded) {
 			last = <-recorded

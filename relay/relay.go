@@ -25,6 +25,7 @@ import (
 	"peon/relay/internal/banners"
 	"peon/relay/internal/changes"
 	"peon/relay/internal/editors"
+	"peon/relay/internal/headstart"
 	"peon/relay/internal/hosts"
 	"peon/relay/internal/inbox"
 	"peon/relay/internal/legacy"
@@ -78,6 +79,8 @@ type Relay struct {
 	stalls   answers.Stalls
 	pushes   *phone.Pushes
 	presence *presence.Sensor
+
+	headStart headstart.HeadStart
 }
 
 // Start reads what earlier relays stored, and starts the outputs. The caller makes sure that there is only one relay
@@ -137,11 +140,14 @@ func (r *Relay) assemble() (err error) {
 		Taps: &taps.Listener{File: paths.Stored("buttons.json"), Log: r.Log, Publisher: r.Phone, Answer: r.answers.Answer, Refused: r.answers.Note},
 	}
 	r.pushes.Taps.Load()
-	r.screen = &banners.Screen{Paths: paths, Now: now, Desk: r.Desk, Settings: r.settings, Inbox: r.inbox, Record: r.record, WaitsChanged: waitsChanged}
+	r.screen = &banners.Screen{
+		Paths: paths, Now: now, Desk: r.Desk, Settings: r.settings, Inbox: r.inbox, Record: r.record, HeadStart: &r.headStart,
+		WaitsChanged: waitsChanged,
+	}
 	r.editors = editors.New(r.hosts)
 	r.alerts = &alerts.Alerts{
 		Paths: paths, Log: r.Log, Now: now, Desk: r.Desk, Hosts: r.hosts, Settings: r.settings, Inbox: r.inbox, Record: r.record,
-		Voice: r.voice, Screen: r.screen, Editors: r.editors, WaitsChanged: waitsChanged,
+		Voice: r.voice, Screen: r.screen, Editors: r.editors, HeadStart: &r.headStart, WaitsChanged: waitsChanged,
 	}
 	return nil
 }

@@ -25,6 +25,7 @@ import (
 	"peon/relay/internal/decide"
 	"peon/relay/internal/desk"
 	"peon/relay/internal/editors"
+	"peon/relay/internal/headstart"
 	"peon/relay/internal/hosts"
 	"peon/relay/internal/inbox"
 	"peon/relay/internal/problems"
@@ -47,6 +48,7 @@ type Alerts struct {
 	Voice        *voice.Voice
 	Screen       *banners.Screen
 	Editors      *editors.Windows
+	HeadStart    *headstart.HeadStart
 	WaitsChanged *changes.Feed
 
 	// deciding makes the check for a repeat, the decision and its record one step.
@@ -227,6 +229,7 @@ func (al *Alerts) carryOut(a Arrival, p plan, settings *config.Settings) {
 
 // play queues a sound. done is given what went wrong, if anything did, and whether the relay lived to see it out.
 func (al *Alerts) play(id string, category event.Category, parts []audio.Part, settings *config.Settings, done func(history.Amendment, bool)) {
+	al.HeadStart.Give()
 	al.Desk.Play(id, audio.Job{Parts: parts, Urgency: category.Urgency(), Output: desk.Output(*settings), Done: func(err error) {
 		switch spare, stoodIn := errors.AsType[*audio.StandIn](err); {
 		case errors.Is(err, audio.ErrStopped) || errors.Is(err, context.Canceled):

@@ -15,6 +15,7 @@ import (
 	"peon/local"
 	"peon/relay/internal/changes"
 	"peon/relay/internal/desk"
+	"peon/relay/internal/headstart"
 	"peon/relay/internal/inbox"
 	"peon/relay/internal/record"
 	"peon/relay/internal/settings"
@@ -25,12 +26,13 @@ const recheck = time.Second
 
 // A Screen is safe for concurrent use, once its exported fields are set. It shows nothing until Run is called.
 type Screen struct {
-	Paths    config.Paths
-	Now      func() time.Time
-	Desk     desk.Desk
-	Settings *settings.Source
-	Inbox    *inbox.Inbox
-	Record   *record.Record
+	Paths     config.Paths
+	Now       func() time.Time
+	Desk      desk.Desk
+	Settings  *settings.Source
+	Inbox     *inbox.Inbox
+	Record    *record.Record
+	HeadStart *headstart.HeadStart
 	// WaitsChanged wakes it.
 	WaitsChanged *changes.Feed
 
@@ -53,6 +55,7 @@ func (s *Screen) Run(ctx context.Context) {
 		s.AddToSummary(entry, true)
 	}
 	s.WaitsChanged.Follow(ctx, func() time.Duration {
+		s.HeadStart.Wait()
 		next := s.mend(ctx)
 		due := s.showSummary(ctx)
 		if due > 0 && (next == 0 || due < next) {
