@@ -13,6 +13,7 @@ import (
 	"peon/internal/event"
 	"peon/internal/health"
 	"peon/internal/ipc"
+	"peon/internal/process"
 	"peon/internal/version"
 	"peon/relay/internal/hosts"
 	"peon/transport"
@@ -33,7 +34,7 @@ func (r *Relay) followHealth(ctx context.Context, linked hosts.Linked) {
 		r.askHealth(ctx, linked, healthInterval)
 		select {
 		case <-ctx.Done():
-		case <-time.After(healthInterval):
+		case <-time.After(time.Until(process.NextBeat(healthInterval))):
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"peon/internal/event"
 	"peon/internal/ipc"
+	"peon/internal/process"
 )
 
 const (
@@ -219,12 +220,10 @@ func (l *Link) measure(frame Frame) (transit time.Duration) {
 }
 
 func (l *Link) ping() {
-	ticker := time.NewTicker(pingInterval)
-	defer ticker.Stop()
 	for {
 		_ = l.Send(Frame{Type: typePing, Serial: int64(time.Since(l.opened))})
 		select {
-		case <-ticker.C:
+		case <-time.After(time.Until(process.NextBeat(pingInterval))):
 		case <-l.ctx.Done():
 			return
 		}

@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// recheck is how often open requests are compared with the clock.
-	recheck = time.Second
 	// A sound that failed is tried again after firstRetry, and each time after twice as long, up to lastRetry.
 	firstRetry = 4 * time.Second
 	lastRetry  = time.Minute
@@ -69,10 +67,13 @@ func (al *Alerts) Run(ctx context.Context) {
 			return 0
 		}
 		requests := al.Record.Requests()
+		settings, _ := al.Settings.Current()
 		stillOpen := map[history.Ref]bool{}
 		for _, w := range open {
 			stillOpen[w.Ref()] = true
-			if requests[w.Ref()].Request != nil && w.Current && !w.Seen && !w.Paused {
+			entry := requests[w.Ref()]
+			mayRing := entry.Request != nil && (entry.Postponed || entry.Unrung || settings.RemindAfter.Duration() > 0)
+			if mayRing && w.Current && !w.Seen && !w.Paused {
 				al.ringIfDue(ctx, w, started)
 			}
 		}
@@ -84,7 +85,7 @@ func (al *Alerts) Run(ctx context.Context) {
 			}
 		}
 		al.rings.keepOnly(requests)
-		return recheck
+		return al.WaitsChanged.Recheck()
 	})
 }
 

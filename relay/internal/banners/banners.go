@@ -21,9 +21,6 @@ import (
 	"peon/relay/internal/settings"
 )
 
-// recheck is how often standing banners are compared with the clock.
-const recheck = time.Second
-
 // A Screen is safe for concurrent use, once its exported fields are set. It shows nothing until Run is called.
 type Screen struct {
 	Paths     config.Paths
@@ -101,5 +98,5 @@ func (s *Screen) mend(ctx context.Context) time.Duration {
 	s.standing.noticeRestart(ctx)
 	s.takeDown(ctx, wanted)
 	s.putUp(ctx, wanted, facts.Settings)
-	return recheck
+	return s.WaitsChanged.Recheck()
 }

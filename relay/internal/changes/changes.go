@@ -5,6 +5,21 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"golang.org/x/time/rate"
+
+	"peon/internal/process"
+)
+
+const (
+	// A follower looks at everything each time, so after a run of changes it takes the rest in batches.
+	unbatchedChanges = 16
+	batchInterval    = 50 * time.Millisecond
+
+	// What a change sets off, such as a first retry, is over within settleTime.
+	settleTime   = 5 * time.Second
+	quickRecheck = time.Second
+	idleRecheck  = 2 * time.Second
 )
 
 // A Feed counts changes.
@@ -12,6 +27,7 @@ type Feed struct {
 	mu      sync.Mutex
 	serial  uint64
 	changed chan struct{}
+	last    time.Time
 }
 
 // NewFeed returns a feed with no changes yet.
@@ -22,7 +38,7 @@ func (f *Feed) Announce() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	close(f.changed)
-	f.serial, f.changed = f.serial+1, make(chan struct{})
+	f.serial, f.changed, f.last = f.serial+1, make(chan struct{}), time.Now()
 }
 
 // Current returns the count so far, and a channel that closes at the next change.
@@ -46,9 +62,21 @@ func (f *Feed) After(ctx context.Context, seen uint64) uint64 {
 	}
 }
 
+// Recheck returns how soon a follower should compare things with the clock. Once they have settled, that falls together
+// with the process's other chores.
+func (f *Feed) Recheck() time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if time.Since(f.last) < settleTime {
+		return quickRecheck
+	}
+	return max(time.Until(process.NextBeat(idleRecheck)), time.Nanosecond)
+}
+
 // Follow calls mend at once and after every change, until ctx ends. mend returns how soon to call it even with no change,
 // or 0 for never.
 func (f *Feed) Follow(ctx context.Context, mend func() time.Duration) {
+	pace := rate.NewLimiter(rate.Every(batchInterval), unbatchedChanges)
 	for ctx.Err() == nil {
 		_, next := f.Current()
 		var due <-chan time.Time
@@ -58,6 +86,7 @@ func (f *Feed) Follow(ctx context.Context, mend func() time.Duration) {
 		select {
 		case <-ctx.Done():
 		case <-next:
+			_ = pace.Wait(ctx)
 		case <-due:
 		}
 	}

@@ -89,14 +89,15 @@ func (in *Inbox) Open() (open []OpenWait) {
 	defer in.mu.Unlock()
 	for _, o := range in.origins {
 		var twins map[string]int
+		var host string
 		for key, s := range o.Sessions {
 			for _, w := range s.Waits {
 				if twins == nil {
-					twins = o.countProjects()
+					twins, host = o.countProjects(), in.hostName(o)
 				}
-				w.Paused = w.Paused || in.Hosts.Paused(in.hostName(o), o.ID.SessionID(key), in.Now())
+				w.Paused = w.Paused || in.Hosts.Paused(host, o.ID.SessionID(key), in.Now())
 				open = append(open, OpenWait{
-					Wait: w, Place: Place{o.ID, key, s.Terminal}, Session: s.Session, Host: in.hostName(o), Tag: s.tag(twins),
+					Wait: w, Place: Place{o.ID, key, s.Terminal}, Session: s.Session, Host: host, Tag: s.tag(twins),
 					Current: o.feed != nil && !o.untold[key] && time.Since(o.late) > lateMemory, LostFor: in.lostFor(o),
 				})
 			}
