@@ -39,8 +39,10 @@ func (r *Roster) Identify(key Fingerprint, hello Hello, route string) (host Host
 	machine := machineOf(hello)
 	known := r.onMachine(key, machine)
 	// A route may lead to a new machine each time, as with a pod, or a cluster's login nodes.
-	if routed := r.Named(route); routed != nil && routed.Key == key && (known == nil || machine == "" || known.Machine != machine) {
-		known = routed
+	if route != "" && (known == nil || machine == "" || known.Machine != machine) {
+		if routed := r.Named(route); routed != nil && routed.Key == key {
+			known = routed
+		}
 	}
 	if known != nil {
 		host = *known
