@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -128,5 +129,35 @@ func TestOnlyARequestThatWasAnsweredGetsAReply(t *testing.T) {
 	}
 	if want := `refused delivered refused {"id":3,"result":{"decision":"accept"}}`; outcomes != want {
 		t.Errorf("got %s, want %s", outcomes, want)
+	}
+}
+
+func TestEnterIsPressedAgainOnlyAfterItMadeANewLine(t *testing.T) {
+	const taken = -1
+	for name, c := range map[string]struct {
+		emptyRows []int // at each check; the last goes on
+		presses   int
+	}{
+		"it is taken at once":     {[]int{taken}, 1},
+		"it is taken late":        {[]int{0, 0, 0, taken}, 1},
+		"the agent hangs":         {[]int{0}, 1},
+		"it makes a new line":     {[]int{0, 1, 1, taken}, 2},
+		"a new line, then a hang": {[]int{1}, 2},
+		"a dialog, then a prompt": {[]int{taken, 1}, 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			presses, checks := 0, 0
+			submit(0, time.Now().Add(3*time.Second), func() { presses++ }, func() (int, error) {
+				rows := c.emptyRows[min(checks, len(c.emptyRows)-1)]
+				checks++
+				if rows == taken {
+					return 0, errOtherText
+				}
+				return rows, nil
+			})
+			if presses != c.presses {
+				t.Errorf("%s: Enter was pressed %d times, want %d", name, presses, c.presses)
+			}
+		})
 	}
 }

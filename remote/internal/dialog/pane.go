@@ -56,33 +56,56 @@ func Reply(ctx context.Context, s rules.Session, text string, deadline time.Time
 	}
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	if err := checkPane(ctx, s, ""); err != nil {
+	if _, err := checkPane(ctx, s, ""); err != nil {
 		return wait.Refuse(err.Error())
 	}
 	// As a bracketed paste, the text is no keys to a dialog or a shell that takes the agent's place meanwhile.
 	buffer := "peon-" + rand.Text()
 	paste := exec.CommandContext(ctx, "tmux", "-S", s.Location.Tmux, "load-buffer", "-b", buffer, "-", ";", "paste-buffer", "-p", "-d", "-b", buffer, "-t", s.Location.Pane)
 	paste.Stdin, paste.WaitDelay = strings.NewReader(text), pasteTime
-	err := paste.Run()
+	emptyRows, err := 0, paste.Run()
 	for drawn := false; err == nil && !drawn || errors.Is(err, errOtherText) && ctx.Err() == nil; drawn = true {
 		time.Sleep(pasteTime)
-		err = checkPane(ctx, s, text)
+		emptyRows, err = checkPane(ctx, s, text)
 	}
 	if err != nil || wait.Passed(deadline) {
 		return wait.Refuse("its terminal changed while the text was typed, so Enter was not pressed; the text may still be in its prompt")
 	}
-	place.Tmux(ctx, s.Location, "send-keys", "-t", s.Location.Pane, "Enter")
+	pressEnter := func() { place.Tmux(ctx, s.Location, "send-keys", "-t", s.Location.Pane, "Enter") }
+	if s.Agent == "gemini" {
+		submit(emptyRows, deadline, pressEnter, func() (int, error) { return checkPane(ctx, s, text) })
+	} else {
+		pressEnter()
+	}
 	return Typed
+}
+
+// submit presses Enter, and again only on seeing that the last one added an empty row to the prompt, which proves that it
+// is spent. A busy Gemini CLI does that with an Enter that follows a paste.
+func submit(emptyRows int, deadline time.Time, pressEnter func(), check func() (emptyRows int, err error)) {
+	pressEnter()
+	for {
+		time.Sleep(pasteTime)
+		now, err := check()
+		if err != nil || wait.Passed(deadline) {
+			return
+		}
+		if now > emptyRows {
+			emptyRows = now
+			pressEnter()
+		}
+	}
 }
 
 var errOtherText = errors.New("its prompt is not empty, or a dialog is open")
 
 // checkPane makes sure that the agent is what reads its pane, with no dialog, and with text and nothing else at its prompt.
-func checkPane(ctx context.Context, s rules.Session, text string) error {
+// It returns how many empty rows follow the text.
+func checkPane(ctx context.Context, s rules.Session, text string) (emptyRows int, err error) {
 	if s.Sources.Status != "" || s.Sources.Title {
 		// Codex's title tells only of dialogs.
 		if state := new(Reader).Read(ctx, s, time.Now()); state.Activity != ledger.Idle && (s.Agent != "codex" || state.Activity != ledger.Busy) {
-			return errors.New("the agent does not say that it is waiting for a prompt")
+			return 0, errors.New("the agent does not say that it is waiting for a prompt")
 		}
 	}
 	const format = "#{pane_tty} #{cursor_y} #{||:#{||:#{pane_in_mode},#{pane_input_off}},#{||:#{pane_synchronized},#{pane_dead}}}"
@@ -94,17 +117,21 @@ func checkPane(ctx context.Context, s rules.Session, text string) error {
 	var tty string
 	var cursor, unusable int
 	if _, err := fmt.Sscan(facts, &tty, &cursor, &unusable); err != nil {
-		return errors.New("its tmux pane is gone")
+		return 0, errors.New("its tmux pane is gone")
 	}
+	rows := strings.Split(screen, "\n")
 	switch agent := process.Ancestors(s.Location.PID); {
 	case len(agent) == 0 || agent[0].TTY != tty || !agent[0].InForeground:
-		return errors.New("the agent is not what is reading its tmux pane")
+		return 0, errors.New("the agent is not what is reading its tmux pane")
 	case unusable != 0:
-		return errors.New("its tmux pane is in copy mode, takes no input, or is synchronised with others")
-	case !promptHolds(strings.Split(screen, "\n"), cursor, text):
-		return errOtherText
+		return 0, errors.New("its tmux pane is in copy mode, takes no input, or is synchronised with others")
+	case !promptHolds(rows, cursor, text):
+		return 0, errOtherText
 	}
-	return nil
+	for bare(rows[cursor-emptyRows]) == "" { // the prompt's mark ends this
+		emptyRows++
+	}
+	return emptyRows, nil
 }
 
 // promptHolds reports whether the cursor is at an agent's prompt, whose whole content is text. rows hold their colours.
@@ -112,15 +139,7 @@ func promptHolds(rows []string, cursor int, text string) bool {
 	if cursor < 0 || cursor >= len(rows) {
 		return false
 	}
-	colour, hint := regexp.MustCompile("\x1b\\[[0-9;:]*m"), regexp.MustCompile("\x1b\\[(?:0;)?2m.*|Type your message.*")
-	bare := func(row string) string {
-		return strings.Map(func(r rune) rune {
-			if unicode.IsSpace(r) || r >= '─' && r <= '▟' { // the boxes that prompts are drawn in
-				return -1
-			}
-			return r
-		}, colour.ReplaceAllString(row, ""))
-	}
+	hint := regexp.MustCompile("\x1b\\[(?:0;)?2m.*|Type your message.*")
 	if cursor+1 < len(rows) && bare(rows[cursor+1]) != "" {
 		return false // more lines of a draft, or a menu
 	}
@@ -135,6 +154,16 @@ func promptHolds(rows []string, cursor int, text string) bool {
 		}
 	}
 	return false
+}
+
+// bare returns a row without its colours, its spaces and the box that a prompt is drawn in.
+func bare(row string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || r >= '─' && r <= '▟' {
+			return -1
+		}
+		return r
+	}, regexp.MustCompile("\x1b\\[[0-9;:]*m").ReplaceAllString(row, ""))
 }
 
 var promptMarks = []string{"❯", "›", ">"}
