@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 )
 
 // The public server, and how many messages it takes in a day from someone without an account.
@@ -46,6 +47,12 @@ type Message struct {
 	Body       string `json:"message"`
 	Priority   int    `json:"priority,omitempty"` // 1 to 5
 }
+
+// A signed-in request is forbidden only once it has been refused this often, this far apart.
+const (
+	forbiddenTries = 4
+	forbiddenPause = 20 * time.Millisecond
+)
 
 // An Error is a server's answer that is not a success.
 type Error struct {
@@ -128,13 +135,30 @@ func (c Client) open(ctx context.Context, method, path string, body io.Reader, h
 	} else if c.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Token)
 	}
-	response, err := c.HTTP.Do(request)
+	response, err := c.insist(request)
 	if err != nil || response.StatusCode == http.StatusOK {
 		return response, err
 	}
 	defer response.Body.Close()
 	reply, _ := readReply(response)
 	return nil, &Error{response.StatusCode, reply.Code, cmp.Or(reply.Error, http.StatusText(response.StatusCode))}
+}
+
+// insist repeats a signed-in request that gets a 403. The server now and then gives that to one of two that overlap.
+func (c Client) insist(request *http.Request) (*http.Response, error) {
+	signedIn := c.Token != "" || request.URL.User != nil
+	for try := 1; ; try++ {
+		response, err := c.HTTP.Do(request)
+		if err != nil || response.StatusCode != http.StatusForbidden || !signedIn || try == forbiddenTries {
+			return response, err
+		}
+		response.Body.Close()
+		request = request.Clone(request.Context())
+		if request.GetBody != nil {
+			request.Body, _ = request.GetBody() // a buffer's never fails
+		}
+		time.Sleep(forbiddenPause)
+	}
 }
 
 type reply struct {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 
 	"peon/internal/rig"
@@ -92,4 +93,20 @@ func TestNames(t *testing.T) {
 			t.Errorf("%q passed", name)
 		}
 	}
+}
+
+func TestOverlappingRequestsAreAllTaken(t *testing.T) {
+	client := clientOf(rig.StartNtfy(t))
+	var senders sync.WaitGroup
+	for range 4 {
+		senders.Go(func() {
+			for range 250 {
+				if err := client.Publish(t.Context(), Message{Body: "hello"}); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	senders.Wait()
 }

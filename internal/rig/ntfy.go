@@ -46,11 +46,26 @@ func (a Action) Tap(t testing.TB) {
 	for name, value := range a.Headers {
 		request.Header.Set(name, value)
 	}
-	response, err := http.DefaultClient.Do(request)
-	Check(t, err)
+	response := askNtfy(t, request)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		t.Fatalf("tapping %s: %s", a.Label, response.Status)
+	}
+}
+
+// askNtfy tries a few times after a 403, which the server can give to a request that overlaps one of peon's.
+func askNtfy(t testing.TB, request *http.Request) *http.Response {
+	t.Helper()
+	for try := 1; ; try++ {
+		response, err := http.DefaultClient.Do(request)
+		Check(t, err)
+		if response.StatusCode != http.StatusForbidden || try == 5 {
+			return response
+		}
+		response.Body.Close()
+		if request.GetBody != nil {
+			request.Body, _ = request.GetBody()
+		}
 	}
 }
 
@@ -101,8 +116,7 @@ func (n *Ntfy) Received() []Push {
 	if n.Token != "" {
 		request.Header.Set("Authorization", "Bearer "+n.Token)
 	}
-	response, err := http.DefaultClient.Do(request)
-	Check(n.t, err)
+	response := askNtfy(n.t, request)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		n.t.Fatalf("subscribing to ntfy: %s", response.Status)
