@@ -1,4 +1,4 @@
-// Package ntfy publishes and subscribes to an ntfy server. Each call is one request: pacing and retries are the caller's.
+// Package ntfy publishes and subscribes to an ntfy server. Pacing and retries are the caller's, except after a passing 403.
 package ntfy
 
 import (
