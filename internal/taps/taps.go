@@ -152,9 +152,13 @@ func (l *Listener) Keep(topic Topic, open func(wait.Target) bool) {
 		l.topic = topic
 	}
 	for id, o := range l.offers {
-		if o.closed.IsZero() && (len(o.Buttons) == 0 || !open(o.Buttons[0].Answer.Target) || l.topic != (Topic{}) && o.TopicID != push.TopicID(l.topic.Mobile)) {
+		switch {
+		case l.topic != (Topic{}) && o.TopicID != push.TopicID(l.topic.Mobile): // whoever held the old topic has its tokens
+			delete(l.offers, id)
+			changed = true
+		case o.closed.IsZero() && (len(o.Buttons) == 0 || !open(o.Buttons[0].Answer.Target)):
 			o.closed, changed = time.Now(), true
-		} else if !o.closed.IsZero() && time.Since(o.closed) > closedMemory {
+		case !o.closed.IsZero() && time.Since(o.closed) > closedMemory:
 			delete(l.offers, id)
 		}
 	}

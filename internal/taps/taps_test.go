@@ -1,12 +1,18 @@
 package taps
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"peon/internal/config"
+	"peon/internal/push"
+	"peon/internal/rig"
 	"peon/internal/wait"
 	"peon/ntfy"
 )
@@ -74,5 +80,56 @@ func TestATapThatExpiredGetsANewButtonOnTheSamePush(t *testing.T) {
 	}
 	if final := l.report(Topic{}, fresh, wait.Refuse("answering is off")); final.Buttons != nil {
 		t.Errorf("a refusal that stands has buttons: %+v", final)
+	}
+}
+
+func TestATapThatCannotBeMarkedAsUsedDoesNothing(t *testing.T) {
+	notAFolder := filepath.Join(t.TempDir(), "file")
+	rig.WriteFile(t, notAFolder, "")
+	if tapped, _ := listenerWithButtons(notAFolder).spend(allowToken, 0); !strings.Contains(tapped.refusal, "could not be marked") {
+		t.Errorf("the refusal is %q", tapped.refusal)
+	}
+}
+
+func TestReplaysOfATapGetOnlyAFewPushes(t *testing.T) {
+	l, heard := listenerWithButtons(t.TempDir()), 0
+	for range 20 {
+		if _, known := l.spend(allowToken, 0); known {
+			heard++
+		}
+	}
+	if heard != 1+maxRepeats {
+		t.Errorf("%d taps were heard", heard)
+	}
+}
+
+func TestButtonsEndWithTheirTopic(t *testing.T) {
+	named := func(name config.Word) Topic {
+		return Topic{Mobile: config.Mobile{Enabled: true, Service: "ntfy", Topic: name}}
+	}
+	for name, works := range map[config.Word]bool{"first": true, "second": false} {
+		l := listenerWithButtons(t.TempDir())
+		l.offers["push"].TopicID = push.TopicID(named("first").Mobile)
+		l.Keep(named(name), func(wait.Target) bool { return true })
+		if tapped, known := l.spend(allowToken, 0); works != (known && tapped.refusal == "") {
+			t.Errorf("a button of the first topic, heard on the %s: known is %v, and the refusal %q", name, known, tapped.refusal)
+		}
+	}
+}
+
+// TestATapsAgeComesFromTheServersClock stands in for the server, whose clock cannot be set.
+func TestATapsAgeComesFromTheServersClock(t *testing.T) {
+	const opened = 1000 // decades behind this machine
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"event":"open","time":%d}`+"\n", opened)
+		fmt.Fprintf(w, `{"event":"message","time":%d,"message":%q}`+"\n", opened-60, allowToken)
+		fmt.Fprintf(w, `{"event":"message","time":%d,"message":%q}`+"\n", opened+60, denyToken)
+	}))
+	defer server.Close()
+	var refusals []string
+	topic := Topic{Mobile: config.Mobile{Service: "ntfy", Server: server.URL, Topic: "t"}}
+	err := listenerWithButtons(t.TempDir()).listen(t.Context(), topic, func(tapped tap, _ time.Time) { refusals = append(refusals, tapped.refusal) })
+	if !slices.Equal(refusals, []string{wait.Expired.Reason, ""}) {
+		t.Errorf("the refusals are %q, and it ended with %v", refusals, err)
 	}
 }

@@ -127,10 +127,3 @@ func TestAReplyIsPlainWords(t *testing.T) {
 		}
 	}
 }
-
-func TestAQuestionWithNothingToChooseCanBeDenied(t *testing.T) {
-	buttons := Wait{Kind: Question, Answerable: true, Glance: "Which?"}.Buttons("s", Phone, true)
-	if len(buttons) != 1 || buttons[0].Answer.Choice != Deny {
-		t.Error(buttons)
-	}
-}

@@ -62,6 +62,20 @@ func TestAPressDoesNotGrantJustAfterAnyBannerMoved(t *testing.T) {
 	}
 }
 
+func TestAPressSpendsEveryButtonOfItsBanner(t *testing.T) {
+	s := &Screen{}
+	pressed, other := s.withButtons(question("a")), s.withButtons(question("b"))
+	s.Press(pressed.Buttons[0].Key)
+	for _, button := range []local.Button{pressed.Buttons[0], pressed.Buttons[1], pressed.Fallback[0]} {
+		if _, _, refusal := s.Press(button.Key); refusal != "that banner is out of date" {
+			t.Errorf("%s: the refusal is %q", button.Label, refusal)
+		}
+	}
+	if a, _, refusal := s.Press(other.Fallback[0].Key); refusal != "" || a.ID != "b" {
+		t.Errorf("another banner's gave %+v: %s", a, refusal)
+	}
+}
+
 func TestAQuestionFallsBackToDenyAndOpen(t *testing.T) {
 	s := &Screen{}
 	fallback := s.withButtons(question("a")).Fallback
