@@ -49,6 +49,7 @@ type abridger struct {
 	quoted, escaped bool
 	text            int  // where the latest string's content begins in kept
 	cut             bool // that string has lost its middle
+	tailEscaped     bool // the first byte of what is left of its end follows the start of an escape
 	// Above 0, these are the depth of the value that is being kept whole, and of the list whose rest is being left out.
 	whole, skipping int
 }
@@ -117,9 +118,20 @@ func (a *abridger) keepText(text []byte) {
 		return
 	}
 	head := max(0, tail-len(a.kept))
-	a.kept = append(a.kept, text[:head]...)
-	a.kept = append(a.kept, text[max(head, len(text)-keptTail):]...)
-	a.kept, a.cut = append(a.kept[:tail], a.kept[len(a.kept)-keptTail:]...), true
+	a.kept, text = append(a.kept, text[:head]...), text[head:]
+	if !a.cut {
+		a.cut, a.tailEscaped = true, endsEscaped(a.kept[a.text:tail], false)
+	}
+	older := a.kept[tail:]
+	ofText, ofOlder := max(0, len(text)-keptTail), min(len(older), len(older)+len(text)-keptTail)
+	a.tailEscaped = endsEscaped(text[:ofText], endsEscaped(older[:ofOlder], a.tailEscaped))
+	a.kept = append(append(a.kept[:tail], older[ofOlder:]...), text[ofText:]...)
+}
+
+// endsEscaped reports whether text ends by starting an escape, given whether what came before it did.
+func endsEscaped(text []byte, before bool) bool {
+	backslashes := len(text) - len(bytes.TrimRight(text, `\`))
+	return (backslashes%2 == 1) != (before && backslashes == len(text))
 }
 
 // mendCut joins a string's start and end, leaving out any escape or character that the cut went through.
@@ -134,11 +146,14 @@ func (a *abridger) mendCut() {
 		}
 		return a.kept[i]&0xc0 != 0x80 && bytes.IndexByte(a.kept[i-longestEscape:i], '\\') < 0
 	}
-	end, start := a.text+keptHead-len(" "), a.text+keptHead+longestEscape
+	end, start := a.text+keptHead-len(" "), a.text+keptHead
 	for end > a.text && (end < longestEscape || !startsCharacter(end)) {
 		end--
 	}
-	for start < len(a.kept) && !startsCharacter(start) {
+	if a.tailEscaped {
+		start++
+	}
+	for start < len(a.kept) && a.kept[start]&0xc0 == 0x80 {
 		start++
 	}
 	a.kept[end] = ' '

@@ -25,7 +25,7 @@ func (p inPieces) Read(space []byte) (int, error) {
 }
 
 func TestAnAbridgedResultMeansWhatTheWholeOneDoes(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
+	var random *rand.Rand
 	pieces := []string{"word ", `\"`, `\\`, `\n`, `\u8a9e`, `\ud83d\ude00`, "語", "}", "]", ",", `\"command\":`}
 	text := func() string {
 		var made strings.Builder
@@ -45,6 +45,7 @@ func TestAnAbridgedResultMeansWhatTheWholeOneDoes(t *testing.T) {
 		"an exit code":  {"gemini", `{"hook_event_name":"AfterTool","tool_name":"run_shell_command","tool_input":{"command":"make"},"tool_response":{"llmContent":"Output: LONG TEXT\nExit Code: 2\nProcess Group PGID: 1"}}`},
 		"input as text": {"copilot postToolUse", `{"toolName":"bash","toolArgs":"{\"command\":\"LONG\"}","toolResult":{"textResultForLlm":"TEXT"}}`},
 	} {
+		random = rand.New(rand.NewPCG(1, 2)) // afresh, since the cases come in any order
 		for range 20 {
 			whole := strings.NewReplacer("TEXT", text(), "LONG", strings.Repeat("echo ", 1500), "LIST", strings.Repeat(`"+ ]\"",[1,2],`, 4000)+"0").Replace(c.payload)
 			args := strings.Fields(c.args)
@@ -97,4 +98,18 @@ func FuzzAbridge(f *testing.F) {
 			t.Errorf("%q, %v", short, err)
 		}
 	})
+}
+
+func TestTheEndOfALongStringIsKeptWhereverItIsCut(t *testing.T) {
+	const ending = "\nExit Code: 2"
+	for _, piece := range []string{`\\`, `\\\\n`, `\"`, `\n`, `\u8a9e`, `\ud83d\ude00`, "語"} {
+		for shift := range 12 {
+			whole := `{"text":"` + strings.Repeat("x", shift/2) + strings.Repeat(piece, 20_000) + `\nExit Code: 2` + strings.Repeat(" ", shift) + `"}`
+			short, err := readAbridged([]byte(whole)[:maxRawPayload], inPieces{strings.NewReader(whole[maxRawPayload:]), rand.New(rand.NewPCG(1, uint64(shift)))})
+			var kept struct{ Text string }
+			if errors.Join(err, json.Unmarshal(short, &kept)) != nil || !utf8.Valid(short) || !strings.Contains(kept.Text, ending) {
+				t.Errorf("%s, shifted by %d: it ends in %q", piece, shift, short[max(0, len(short)-40):])
+			}
+		}
+	}
 }
