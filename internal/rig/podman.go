@@ -32,17 +32,18 @@ image_copy_tmp_dir = "%[1]s"
 [network]
 network_backend = "netavark"
 network_config_dir = "%[1]s/networks"
-default_network = "test"
+default_network = %[2]q
 `
 
-// Podman would name every store's first bridge alike, so the network is written out.
-const networkConfig = `{"name": "test", "id": "%064d", "driver": "bridge", "network_interface": %q,
+// Podman would name every store's first bridge and its firewall chain alike, so the network is written out.
+const networkConfig = `{"id": "%064d", "name": %[2]q, "driver": "bridge", "network_interface": %[2]q,
 "subnets": [{"subnet": "%s/24", "gateway": %q}], "ipam_options": {"driver": "host-local"}}`
 
-// hideSystemStore covers the folder where podman keeps a cache whatever its settings say.
+// systemStore is where podman keeps a cache whatever its settings say.
+const systemStore = "/var/lib/containers"
+
 var hideSystemStore = sync.OnceValue(func() error {
-	const store = "/var/lib/containers"
-	return errors.Join(os.MkdirAll(store, 0o700), unix.Mount("tmpfs", store, "tmpfs", 0, ""))
+	return errors.Join(os.MkdirAll(systemStore, 0o700), unix.Mount("tmpfs", systemStore, "tmpfs", 0, ""))
 })
 
 // A Podman is a container engine with storage and a network of its own. The bridge appears with the first container.
@@ -60,10 +61,12 @@ func StartPodman(t testing.TB) *Podman {
 	// One detached unmount then takes whatever podman has mounted inside.
 	Check(t, unix.Mount("tmpfs", p.dir, "tmpfs", 0, "mode=755"))
 	t.Cleanup(func() { Check(t, unix.Unmount(p.dir, unix.MNT_DETACH)) })
-	WriteFile(t, filepath.Join(p.dir, "containers.conf"), fmt.Sprintf(containersConfig, p.dir))
+	WriteFile(t, filepath.Join(p.dir, "containers.conf"), fmt.Sprintf(containersConfig, p.dir, p.Name))
 	WriteFile(t, filepath.Join(p.dir, "storage.conf"),
 		fmt.Sprintf("[storage]\ndriver = \"overlay\"\ngraphroot = \"%[1]s/graph\"\nrunroot = \"%[1]s/run\"\n", p.dir))
-	WriteFile(t, filepath.Join(p.dir, "networks", "test.json"), fmt.Sprintf(networkConfig, p.number, p.Name, p.Address(0), p.Address(1)))
+	WriteFile(t, filepath.Join(p.dir, "networks", p.Name+".json"), fmt.Sprintf(networkConfig, p.number, p.Name, p.Address(0), p.Address(1)))
+	// All engines edit one firewall, so they share the lock on it.
+	Check(t, os.Symlink(filepath.Join(systemStore, "netavark.lock"), filepath.Join(p.dir, "networks", "netavark.lock")))
 	t.Cleanup(func() { p.Run("rm", "--all", "--force", "--time=0") })
 	p.ImportBase(BaseImage)
 	return p
