@@ -161,6 +161,11 @@ func TestNothingButTheSwitchLetsAnyoneAnswer(t *testing.T) {
 	borrowed := good
 	borrowed.Session = unnamed.answerTo("s", wait.Allow).Session
 	rig.Contains(t, unnamed.submit(borrowed).Reason, "does not let this laptop answer")
+	host.send(payload("Stop", "ended", fields{"last_assistant_message": "I set TOKEN=hunter2hunter2 there."}))
+	for m, whole := range map[*machine]bool{laptop: true, unnamed: false} {
+		rig.Eventually(t, "the last reply", func() bool { return strings.Contains(m.run("show", "ended").stdout, "I set TOKEN=") })
+		equal(t, "the last reply is whole", strings.Contains(m.must("show", "ended"), "hunter2"), whole)
+	}
 
 	// Another host, and a stranger, each try the link.
 	other := laptop.newHost("other")
@@ -308,6 +313,9 @@ func TestAgentsDoNotAnswer(t *testing.T) {
 		script := fmt.Sprintf(`echo '%s' | CLAUDE_PID=$$ "$0" hook claude --wait; "$0" %s; echo "exit $?"`, payload("UserPromptSubmit", "agent"), command)
 		rig.Contains(t, rig.Run(t, laptop.env, "sh", "-c", script, laptop.binary), "agents do not answer", "exit 1")
 	}
+	good := laptop.answerTo("s", wait.Allow)
+	laptop.send(payload("UserPromptSubmit", "this test"), "claude", fmt.Sprint("CLAUDE_PID=", os.Getpid()))
+	rig.Contains(t, laptop.submit(good).Reason, "agents do not answer") // as from a panel that an agent started
 	a.expectWaiting()
 	equal(t, "answering is on", disk.Exists(laptop.paths().Stored("answering.json")), false)
 }

@@ -212,11 +212,10 @@ func (f *Forwarder) offerPending(key string, pending []*dialog.Pending) {
 		}
 	}
 	for _, w := range free {
-		matches := slices.DeleteFunc(slices.Clone(pending), func(p *dialog.Pending) bool { return p.Over() || !p.Matches(w) })
-		if len(matches) != 1 || slices.ContainsFunc(free, func(other ledger.Wait) bool { return other.ID != w.ID && matches[0].Matches(other) }) {
+		p, location := dialog.OnlyMatch(pending, w, free), session.Location
+		if p == nil {
 			continue
 		}
-		p, location := matches[0], session.Location
 		request, err := p.Request(*session, w, f.answers.textsOf(key).whole[w.ID])
 		if err != nil {
 			f.refuseOffer(key, w.ID, err.Error())

@@ -75,8 +75,16 @@ func (p *Pending) Over() bool {
 	}
 }
 
-// Matches reports whether the request could be that wait's.
-func (p *Pending) Matches(w ledger.Wait) bool {
+// OnlyMatch returns the request that can only be w, of all these waits, and that w can only be. Otherwise it returns nil.
+func OnlyMatch(pending []*Pending, w ledger.Wait, all ledger.Ledger) *Pending {
+	fitting := slices.DeleteFunc(slices.Clone(pending), func(p *Pending) bool { return p.Over() || !p.matches(w) })
+	if len(fitting) != 1 || slices.ContainsFunc(all, func(other ledger.Wait) bool { return other.ID != w.ID && fitting[0].matches(other) }) {
+		return nil
+	}
+	return fitting[0]
+}
+
+func (p *Pending) matches(w ledger.Wait) bool {
 	switch p.method {
 	case askCommand:
 		command := p.params.Get("command").Str

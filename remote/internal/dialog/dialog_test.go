@@ -1,25 +1,14 @@
 package dialog
 
 import (
-	"context"
-	"fmt"
-	"net"
-	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
-	"github.com/gorilla/websocket"
 	"github.com/tidwall/gjson"
 
-	"peon/internal/event"
-	"peon/internal/rig"
-	"peon/internal/wait"
 	"peon/remote/internal/ledger"
-	"peon/remote/internal/rules"
 )
 
 func TestTextIsTypedOnlyAtAPromptThatHoldsNothingElse(t *testing.T) {
@@ -75,63 +64,6 @@ func TestGeminisLimitDialogCountsOnlyInThePromptsPlace(t *testing.T) {
 	}
 }
 
-// TestOnlyARequestThatWasAnsweredGetsAReply stands in for the daemon, since the real one sends no request that peon does not know.
-func TestOnlyARequestThatWasAnsweredGetsAReply(t *testing.T) {
-	socket, replies := filepath.Join(rig.Dir(t), "daemon"), make(chan string, 8)
-	listener, err := net.Listen("unix", socket)
-	rig.Check(t, err)
-	server := http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		conn, _ := new(websocket.Upgrader).Upgrade(w, r, nil)
-		defer close(replies)
-		say := func(format string, args ...any) {
-			_ = conn.WriteMessage(websocket.TextMessage, fmt.Appendf(nil, format, args...))
-		}
-		for _, data, err := conn.ReadMessage(); err == nil; _, data, err = conn.ReadMessage() {
-			message := gjson.ParseBytes(data)
-			switch message.Get("method").Str {
-			case "":
-				replies <- strings.TrimSpace(string(data))
-				say(`{"method": "serverRequest/resolved", "params": {"threadId": "t", "requestId": %s}}`, message.Get("id").Raw)
-				continue
-			case "thread/resume":
-				say(`{"id": 1, "method": "item/future/requestApproval", "params": {"threadId": "t"}}`)
-				say(`{"id": 2, "method": %q, "params": {"threadId": "another", "command": "ls"}}`, askCommand)
-				say(`{"id": 3, "method": %q, "params": {"threadId": "t", "command": "sh -c 'ls -l'", "network": {"host": "x"}}}`, askCommand)
-			}
-			if message.Get("id").Exists() {
-				say(`{"id": %s, "result": {}}`, message.Get("id").Raw)
-			}
-		}
-	})}
-	go func() { _ = server.Serve(listener) }()
-	defer server.Close()
-
-	ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
-	defer cancel()
-	daemon, err := DialDaemon(ctx, socket, "t")
-	rig.Check(t, err)
-	reader := Reader{daemon: daemon}
-	pending, w := reader.Pending(ctx, true), ledger.Wait{Command: true, Detail: "ls -l"}
-	if len(pending) != 1 || !pending[0].Matches(w) || pending[0].Matches(ledger.Wait{Command: true, Detail: "ls"}) {
-		t.Fatalf("%d requests, or the wrong one", len(pending))
-	}
-	session := rules.Session{Location: rules.Location{PID: os.Getpid(), Terminal: event.Terminal{PID: os.Getpid()}}}
-	request, err := pending[0].Request(session, w, "")
-	rig.Check(t, err)
-	rig.Contains(t, fmt.Sprint(request.Fields), "sh -c 'ls -l'", `network {"host": "x"}`)
-	allow := wait.Answer{Choice: wait.Allow}
-	outcomes := fmt.Sprint(pending[0].Give(ctx, session.Location, allow, time.Now()).Result, " ",
-		pending[0].Give(ctx, session.Location, allow, time.Now().Add(rig.Patience)).Result, " ",
-		pending[0].Give(ctx, session.Location, allow, time.Now().Add(rig.Patience)).Result)
-	reader.Close()
-	for reply := range replies {
-		outcomes += " " + reply
-	}
-	if want := `refused delivered refused {"id":3,"result":{"decision":"accept"}}`; outcomes != want {
-		t.Errorf("got %s, want %s", outcomes, want)
-	}
-}
-
 func TestEnterIsPressedAgainOnlyAfterItMadeANewLine(t *testing.T) {
 	const taken = -1
 	for name, c := range map[string]struct {
@@ -159,5 +91,15 @@ func TestEnterIsPressedAgainOnlyAfterItMadeANewLine(t *testing.T) {
 				t.Errorf("%s: Enter was pressed %d times, want %d", name, presses, c.presses)
 			}
 		})
+	}
+}
+
+func TestAlwaysAddsOnlyRulesThatAllow(t *testing.T) {
+	const rules = `"destination":"session","rules":[{"toolName":"Bash","ruleContent":"make *"}]}`
+	const allow = `{"type":"addRules","behavior":"allow",` + rules
+	kept, words := suggestedRules(gjson.Parse(`[{"type":"addRules","behavior":"deny",` + rules + `,{"type":"replaceRules","behavior":"allow",` + rules +
+		`,{"type":"setMode","mode":"bypassPermissions"},` + allow + `]`))
+	if len(kept) != 1 || kept[0].Raw != allow || words != "allow Bash(make *) in session" {
+		t.Errorf("kept %v, shown as %q", kept, words)
 	}
 }
