@@ -15,12 +15,6 @@ import (
 	"peon/internal/process"
 )
 
-const (
-	sendQueue = 1024
-	// writeBatch keeps a write to one TLS record.
-	writeBatch = 16 << 10
-)
-
 var (
 	errSilent    = errors.New("the other side went silent")
 	errCongested = errors.New("the other side stopped reading")
@@ -45,7 +39,7 @@ type Link struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	watchdog *time.Timer // carriers such as SSH channels have no deadlines of their own
-	outgoing chan []byte
+	outgoing *sendQueue
 	writing  sync.WaitGroup
 
 	roundTrip atomic.Int64
@@ -53,7 +47,7 @@ type Link struct {
 }
 
 func newLink(carrier net.Conn, self *Identity) *Link {
-	l := &Link{self: self, carrier: carrier, opened: time.Now(), outgoing: make(chan []byte, sendQueue)}
+	l := &Link{self: self, carrier: carrier, opened: time.Now(), outgoing: newSendQueue()}
 	l.ctx, l.cancel = context.WithCancelCause(context.Background())
 	l.watchdog = time.AfterFunc(HandshakeDeadline, func() { l.end(errSilent) })
 	return l
@@ -85,9 +79,8 @@ func (l *Link) Send(frame Frame) error {
 }
 
 func (l *Link) enqueue(data []byte) {
-	select {
-	case l.outgoing <- data:
-	default:
+	queued := l.outgoing.add(data)
+	if !queued {
 		l.cancel(errCongested) // not end, since closing a stalled carrier may take a while
 	}
 }
@@ -130,8 +123,10 @@ func (l *Link) startWriting() {
 			select {
 			case <-l.ctx.Done():
 				return
-			case data := <-l.outgoing:
-				if last, err := l.write(data); last {
+			case <-l.outgoing.waiting:
+				batch, last := l.outgoing.take()
+				_, err := l.secured.Write(batch)
+				if last {
 					l.end(net.ErrClosed)
 				} else if err != nil {
 					return // the reader ends the link, after any refusal that the peer sent before it hung up
@@ -139,17 +134,6 @@ func (l *Link) startWriting() {
 			}
 		}
 	})
-}
-
-// write sends data together with whatever is queued behind it. A nil in the queue marks the end of the link.
-func (l *Link) write(data []byte) (last bool, err error) {
-	last = data == nil
-	for !last && len(data) < writeBatch && len(l.outgoing) > 0 {
-		next := <-l.outgoing
-		data, last = append(data, next...), next == nil
-	}
-	_, err = l.secured.Write(data)
-	return last, err
 }
 
 func (l *Link) receive() (Frame, error) {
