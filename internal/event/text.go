@@ -17,6 +17,23 @@ const (
 // Line makes s one line of valid UTF-8, at most limit characters long, that no terminal will act on.
 // Runs of white space become one space, and a cut is marked with an ellipsis.
 func Line(s string, limit int) string {
+	if len(s) <= limit && isPlainLine(s) {
+		return strings.Clone(s) // s may be a small part of a large payload
+	}
+	return mendLine(s, limit)
+}
+
+// isPlainLine reports whether s is words of printable ASCII with one space between each, as nearly all text is.
+func isPlainLine(s string) bool {
+	for i := range len(s) {
+		if c := s[i]; c < ' ' || c > '~' || c == ' ' && (i == 0 || i == len(s)-1 || s[i-1] == ' ') {
+			return false
+		}
+	}
+	return true
+}
+
+func mendLine(s string, limit int) string {
 	line := make([]rune, 0, min(len(s), limit+1))
 	gap := false
 	for _, r := range s {

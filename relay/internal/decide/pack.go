@@ -60,6 +60,7 @@ func (v *Voices) Choose(q PackQuery) (pack string) {
 	e, settings := q.Event, q.Settings
 	session := q.Host + "/" + wait.KeyOfEvent(e)
 	installed := func(candidates ...string) string {
+		candidates = slices.Compact(candidates) // each costs a look at the disk
 		if i := slices.IndexFunc(candidates, func(name string) bool { return name != "" && q.Installed(name) }); i >= 0 {
 			return candidates[i]
 		}
