@@ -26,6 +26,8 @@ func TestRealCodexWaitsEndWithoutItsDaemon(t *testing.T) { expectWaitsToEnd(t, "
 
 func TestRealOpenCodeIsAnswered(t *testing.T) { expectAnswers(t, "opencode", "npm run build") }
 
+func TestRealOpenCodeTakesAReplyBeforeItHasUsedATool(t *testing.T) { expectAnEarlyReply(t, "opencode") }
+
 func TestRealGeminiIsTypedToOnlyAtAnEmptyPrompt(t *testing.T) { expectCarefulTyping(t, "gemini") }
 
 func TestRealCodexWithoutItsDaemonIsTypedToOnlyAtAnEmptyPrompt(t *testing.T) {

@@ -115,17 +115,9 @@ func TestAPushWaitsLongerThanABannerForItsButtons(t *testing.T) {
 	p := newAnsweringPhone(t, rig.StartNtfy(t))
 	const request = `{"type":"permission.asked","cwd":"/srv/demo/app",
 		"properties":{"id":"per_1","sessionID":"s","permission":"bash","patterns":["make"],"metadata":{"command":"make"}}}`
-	hook := func(args ...string) {
-		cmd := p.host.command(append([]string{"hook"}, args...)...)
-		plugin, err := cmd.StdinPipe() // it stays open, or the hook takes its plugin for gone
-		rig.Check(t, err)
-		rig.StartCommand(t, cmd)
-		_, err = fmt.Fprintln(plugin, request)
-		rig.Check(t, err)
-	}
-	hook("opencode", "permission.asked")
+	p.host.hook(request, "opencode", "permission.asked")
 	w := p.laptop.awaitWaitOf("s", false) // so the banner has stopped waiting
-	hook("--hold", "opencode")
+	p.host.holdForPlugin(request)
 	awaitButton(t, p.ntfy, w.ID, "Allow")
 }
 

@@ -238,6 +238,15 @@ func expectCarefulTyping(t *testing.T, id string, flags ...string) {
 
 func TestRealClaudeCodeIsTypedToOnlyAtAnEmptyPrompt(t *testing.T) { expectCarefulTyping(t, "claude") }
 
+func expectAnEarlyReply(t *testing.T, id string) {
+	o := newOffice(t, id, answeringOn)
+	o.say(o.screen, rig.Do("reply"))
+	o.awaitTurnsEnd()
+	o.reply("and one more thing")
+}
+
+func TestRealCodexTakesAReplyBeforeItHasUsedATool(t *testing.T) { expectAnEarlyReply(t, "codex") }
+
 func TestRealCodexsSubagentIsLeftToTheTerminal(t *testing.T) {
 	o := newOffice(t, "codex", answeringOn)
 	o.say(o.screen, rig.Do("background", "touch later"))

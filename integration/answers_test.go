@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"slices"
@@ -39,6 +40,17 @@ func (m *machine) startHook(input string) *rig.Process {
 	cmd := m.command("hook", "claude")
 	cmd.Env, cmd.Stdin = append(cmd.Env, "CLAUDE_CODE_ENTRYPOINT=cli"), strings.NewReader(input)
 	return rig.StartCommand(m.t, cmd)
+}
+
+// holdForPlugin starts the hook that OpenCode's plugin waits on, and returns it with the pipe for the plugin's words.
+func (m *machine) holdForPlugin(input string) (*rig.Process, io.Writer) {
+	cmd := m.command("hook", "--hold", "opencode")
+	plugin, err := cmd.StdinPipe() // it stays open, or the hook takes its plugin for gone
+	rig.Check(m.t, err)
+	held := rig.StartCommand(m.t, cmd)
+	_, err = fmt.Fprintln(plugin, input)
+	rig.Check(m.t, err)
+	return held, plugin
 }
 
 // ask returns once the laptop lists the session's request as answerable.

@@ -51,6 +51,7 @@ func TestThePackagedExtensionInCodeServer(t *testing.T) {
 	changeSettingsInEditor(t, w, laptop, pulse)
 	allowInEditor(t, w, laptop, host)
 	chooseAndDenyInEditor(t, w, laptop, host)
+	replyInEditor(t, w, laptop, host)
 	revealInEditor(t, w, laptop, folder)
 	equal(t, "banners, beside all those toasts", len(desktop.Shown()), 0)
 
@@ -163,6 +164,23 @@ func chooseAndDenyInEditor(t *testing.T, w workbench, laptop, host *machine) {
 	host.send(payload("Stop", "refused", inFolder("/srv/demo/app"), fields{"last_assistant_message": "Shall I go on?"}))
 	w.rowAction("app @ devboxdone", "Reply", finder(".editor-instance .view-lines", "Shall I go on?"))
 	w.has(".editor-instance .view-lines", "does not run in tmux")
+	w.command("Notifications: Clear All Notifications")
+}
+
+func replyInEditor(t *testing.T, w workbench, laptop, host *machine) {
+	const ended = `{"type":"session.idle","cwd":"/srv/parser","properties":{"sessionID":"parser"},"last_assistant_message":"Which branch?"}`
+	host.send(ended, "opencode", "session.idle")
+	held, plugin := host.holdForPlugin(ended)
+	rig.Eventually(t, "a reply to be possible", func() bool {
+		return strings.Contains(laptop.run("show", "parser", "--json").stdout, `"answerable":true`)
+	})
+	w.rowAction("parser @ devbox", "Reply", finder(".quick-input-message", "Your next prompt"))
+	w.has(".editor-instance .view-lines", "Which branch?")
+	w.fill("Your next prompt", "--main $(x)")
+	rig.Eventually(t, "the plugin to be given it", func() bool { return strings.Contains(held.Output(), `"text":"--main $(x)"`) })
+	_, err := fmt.Fprintln(plugin, "given")
+	rig.Check(t, err)
+	laptop.awaitRow("of the reply", func(row history.Row) bool { return row.Answer.Choice == "reply" && row.Answer.Surface == "editor" })
 	w.command("Notifications: Clear All Notifications")
 }
 

@@ -141,7 +141,7 @@ func (f *Forwarder) takeHold(ctx context.Context, h *hold, lines *bufio.Reader) 
 	f.update(func() {
 		f.followSwitch()
 		key := wait.KeyOfReport(report)
-		w, open := f.heldWait(key, callID, report)
+		w, open := f.heldWait(key, callID, report, held.Request.Kind)
 		if !open || !f.answers.allowed.On() {
 			return
 		}
@@ -167,13 +167,13 @@ func (f *Forwarder) takeHold(ctx context.Context, h *hold, lines *bufio.Reader) 
 }
 
 // heldWait finds the wait that a hook's own call opened or, for a plugin, that it names. The end of a turn stands as one.
-func (f *Forwarder) heldWait(key, callID string, report event.Report) (ledger.Wait, bool) {
+func (f *Forwarder) heldWait(key, callID string, report event.Report, kind wait.Kind) (ledger.Wait, bool) {
 	session := f.box.Sessions[key]
 	switch {
 	case session == nil:
 		return ledger.Wait{}, false
 	case report.Kind == event.Finished:
-		return ledger.Wait{ID: session.LastTurn}, session.Sources.Events && takesAnswer(session, session.LastTurn) && !session.Child
+		return ledger.Wait{ID: session.LastTurn}, kind == wait.LastReply && takesAnswer(session, session.LastTurn) && !session.Child
 	}
 	i := slices.IndexFunc(session.Waits, func(w ledger.Wait) bool {
 		return w.Offered && (w.CallID == callID || session.Sources.Events && w.Call == report.Call)

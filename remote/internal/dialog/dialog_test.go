@@ -8,7 +8,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"peon/internal/rig"
 	"peon/remote/internal/ledger"
+	"peon/remote/internal/rules"
 )
 
 func TestTextIsTypedOnlyAtAPromptThatHoldsNothingElse(t *testing.T) {
@@ -101,5 +103,13 @@ func TestAlwaysAddsOnlyRulesThatAllow(t *testing.T) {
 		`,{"type":"setMode","mode":"bypassPermissions"},` + allow + `]`))
 	if len(kept) != 1 || kept[0].Raw != allow || words != "allow Bash(make *) in session" {
 		t.Errorf("kept %v, shown as %q", kept, words)
+	}
+}
+
+func TestAnAgentThatRepliesThroughItsPluginIsNeverTypedTo(t *testing.T) {
+	for _, agent := range []string{"opencode", "kilo"} {
+		for _, location := range []rules.Location{{}, {PID: 1, Tmux: "socket", Pane: "%1"}} {
+			rig.Contains(t, CannotReply(rules.Session{Agent: agent, Location: location}), "its plugin is not waiting")
+		}
 	}
 }
