@@ -33,7 +33,8 @@ type droidTurn struct {
 	calls     []gjson.Result // that have no result yet
 	subagents []string       // sessions that were started in the background since the last typed prompt
 	outcome   string
-	dismissed bool // its last message is the result of a dialog that Esc closed
+	apparent  string // the outcome that its last message points to
+	dismissed bool   // its last message is the result of a dialog that Esc closed
 }
 
 func droidTurnAt(transcript string, at time.Time) (turn droidTurn) {
@@ -55,8 +56,15 @@ func droidTurnAt(transcript string, at time.Time) (turn droidTurn) {
 
 func (t *droidTurn) note(message gjson.Result, content []gjson.Result) {
 	t.words, t.dismissed = lastText(message.Get("content")), false
-	if message.Get("interactionMode").Exists() && message.Get("role").Str == "user" && t.words != "" && !isDroidWaking(t.words) {
+	t.apparent = ""
+	switch heading, _, _ := strings.Cut(t.words, ":"); {
+	case message.Get("role").Str != "user":
+		t.apparent = "completed"
+	case t.words == "" || isDroidWaking(t.words):
+	case message.Get("interactionMode").Exists(): // a typed prompt
 		t.subagents, t.calls = nil, nil
+	case strings.HasSuffix(heading, "Error"):
+		t.apparent = "error"
 	}
 	for _, block := range content {
 		switch block.Get("type").Str {
@@ -91,9 +99,8 @@ func consultDroid(r *event.Report, at time.Time) (caughtUp bool) {
 	if turn.dismissed {
 		turn.outcome = "cancelled" // Droid itself calls that completed
 	}
-	switch turn.outcome {
+	switch outcome := cmp.Or(turn.outcome, turn.apparent); outcome { // Droid writes the outcome only after its Stop hook
 	case "":
-		return false
 	case "completed", "spec_handoff":
 		finishedWith(turn.words, r)
 		r.Background = slices.ContainsFunc(turn.subagents, func(id string) bool {
@@ -103,11 +110,11 @@ func consultDroid(r *event.Report, at time.Time) (caughtUp bool) {
 	case "cancelled", "permission_rejected", "process_exit":
 		r.Kind = event.Interrupted
 	default:
-		cause := strings.NewReplacer("_", " ", "usage_exhausted", "usage limit").Replace(turn.outcome)
+		cause := strings.NewReplacer("_", " ", "usage_exhausted", "usage limit").Replace(outcome)
 		message, _, _ := strings.Cut(turn.words, "\n")
 		died(r, cmp.Or(message, cause), cause)
 	}
-	return true
+	return turn.outcome != ""
 }
 
 // questionnaire reads the plain text in which Droid's model puts its questions.

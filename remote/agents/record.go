@@ -41,11 +41,13 @@ func Consult(r event.Report, env map[string]string, at time.Time) event.Report {
 	if info, err := os.Stat(r.Rollout); err != nil || !info.Mode().IsRegular() {
 		return r
 	}
-	began := time.Now()
-	for !consult(&r, at) && max(time.Since(at), time.Since(began)) < recordLag {
-		time.Sleep(25 * time.Millisecond)
+	for began := time.Now(); ; time.Sleep(25 * time.Millisecond) {
+		best := r // what a record that has not caught up says holds only if it never does
+		caughtUp := consult(&best, at)
+		if caughtUp || max(time.Since(at), time.Since(began)) >= recordLag {
+			return bounded(best)
+		}
 	}
-	return bounded(r)
 }
 
 // entriesOf returns the whole lines at the end of a file of JSON lines.

@@ -125,6 +125,25 @@ func TestWithoutItsRecordATurnStillEnds(t *testing.T) {
 	}
 }
 
+// Droid writes a turn's outcome after its Stop hook, which on a busy machine is later than peon waits.
+func TestDroidsTurnsEndTrulyBeforeTheirOutcomeIsWritten(t *testing.T) {
+	recordedHome, _ := filepath.Abs(filepath.Join("testdata", "sessions", "home"))
+	home := t.TempDir()
+	const transcripts = ".factory/sessions/-home-dev-myapp"
+	files, _ := filepath.Glob(filepath.Join(recordedHome, transcripts, "*.jsonl"))
+	for _, file := range files {
+		content := rig.ReadFile(t, file)
+		if !strings.Contains(content, "# Task Tool Invocation") { // a subagent's ended long before
+			content = strings.ReplaceAll(content, "agent_turn_outcome", "unwritten")
+		}
+		rig.WriteFile(t, filepath.Join(home, transcripts, filepath.Base(file)), content)
+	}
+	got, want := replay(t, "droid", home), replay(t, "droid", recordedHome)
+	if !maps.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
 func TestKimiAsksNothingInItsNeverAskMode(t *testing.T) {
 	home := t.TempDir()
 	rig.WriteFile(t, filepath.Join(home, ".kimi-code/sessions/wd/s/agents/main/wire.jsonl"), `{"type":"permission.set_mode","mode":"auto","time":1}`)
