@@ -29,9 +29,9 @@ func (m *machine) spool(input string) hook.Call {
 func (m *machine) awaitIntake() {
 	m.t.Helper()
 	m.wake()
-	rig.Eventually(m.t, "the calls to be taken", func() bool {
+	rig.Drained(m.t, "the calls to be taken", func() int {
 		files, _ := os.ReadDir(m.spoolDir())
-		return len(files) == 0
+		return len(files)
 	})
 }
 

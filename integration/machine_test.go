@@ -235,7 +235,7 @@ func (m *machine) origin() remote.Status {
 // awaitDelivery returns once the machine's spool is empty, after which nothing can be sent a second time.
 func (m *machine) awaitDelivery() {
 	m.t.Helper()
-	rig.Eventually(m.t, "an empty spool", func() bool { return m.origin().Waiting == 0 })
+	rig.Drained(m.t, "an empty spool", func() int { return m.origin().Waiting })
 }
 
 func (m *machine) log() string {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -69,11 +70,16 @@ func TestABurstMergesOnlyWhatOverflowsTheQueue(t *testing.T) {
 	t.Parallel()
 	pulse, desktop := rig.StartPulse(t), rig.StartDesktop(t)
 	laptop := newLaptop(t, slices.Concat(pulse.Env(), desktop.Env())...)
-	laptop.installPacks(audio.MaxDuration-time.Second, "long")
+	laptop.installPacks(100*time.Millisecond, "long")
+	long := beep(audio.MaxDuration - time.Second) // for one category, or the pack is too large
+	for _, name := range []string{"task.complete_1.wav", "task.complete_2.wav"} {
+		rig.WriteFile(t, filepath.Join(laptop.paths().Packs(), "long", "sounds", name), long)
+	}
 	laptop.configure(`{"default_pack": "long"}`)
 	pulse.Mark()
 	laptop.send(payload("Stop", "first"))
 	pulse.FirstSound()
+	equal(t, "the pack", laptop.awaitSession("first").Pack, "long")
 	for _, session := range sessionNames("s", 40) {
 		rig.Check(t, hookCall(time.Now(), payload("Stop", session)).Spool(laptop.paths().State))
 	}

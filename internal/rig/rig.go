@@ -111,6 +111,18 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 	}
 }
 
+// Drained waits until none of a backlog is left. It gives up only if that stops shrinking, however slow the machine is.
+func Drained(t testing.TB, what string, left func() int) {
+	t.Helper()
+	for now := left(); now > 0; {
+		enough := now - min(now, 1000)
+		Eventually(t, what, func() bool {
+			now = left()
+			return now <= enough
+		})
+	}
+}
+
 // Run runs a program to its end and returns all that it printed. The test ends if it fails.
 func Run(t testing.TB, env []string, name string, args ...string) string {
 	t.Helper()
