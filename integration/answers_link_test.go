@@ -64,6 +64,22 @@ func (m *machine) takeRelaysPlace() heldLink {
 	return <-held
 }
 
+// pairBareLink pairs a new host that has no forwarder, and returns its link for the caller to serve.
+func (m *machine) pairBareLink(hello transport.Hello) *transport.Link {
+	text, err := relay.Client{Paths: m.paths()}.Invite(transport.Terms{})
+	rig.Check(m.t, err)
+	token, err := transport.ParseToken(text)
+	rig.Check(m.t, err)
+	self, err := transport.LoadIdentity(config.Under(rig.Dir(m.t)))
+	rig.Check(m.t, err)
+	link, _, err := transport.Dial(m.t.Context(), self, token.Relay, slices.Values([]transport.Address{{URL: m.url()}}))
+	rig.Check(m.t, err)
+	hello.Secret = token.Secret
+	_, err = link.Greet(m.t.Context(), hello)
+	rig.Check(m.t, err)
+	return link
+}
+
 func (l heldLink) call(method string, params, result any) error {
 	ctx, cancel := context.WithTimeout(background, rig.Patience)
 	defer cancel()
@@ -114,14 +130,7 @@ func TestTheSwitchIsReadAgainForEachAnswer(t *testing.T) {
 func TestTheRelayTakesOnlyTheRequestThatItAskedFor(t *testing.T) {
 	t.Parallel()
 	laptop := newLaptop(t)
-	token, err := transport.ParseToken(laptop.invite())
-	rig.Check(t, err)
-	self, err := transport.LoadIdentity(config.Under(rig.Dir(t)))
-	rig.Check(t, err)
-	link, _, err := transport.Dial(t.Context(), self, token.Relay, slices.Values([]transport.Address{{URL: laptop.url()}}))
-	rig.Check(t, err)
-	_, err = link.Greet(t.Context(), transport.Hello{Name: "devbox", Secret: token.Secret, Waits: true})
-	rig.Check(t, err)
+	link := laptop.pairBareLink(transport.Hello{Name: "devbox", Waits: true})
 	show := func(_ context.Context, query transport.ShowQuery) (transport.RequestPage, error) {
 		if query.ID == "endless" {
 			return transport.RequestPage{Data: make([]byte, 40<<10), Next: 1}, nil

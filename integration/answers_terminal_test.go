@@ -45,7 +45,7 @@ func TestAnAnswerInTheTerminalWinsBeforePeonHasNoticedIt(t *testing.T) {
 			if sign == "the status file" {
 				status.set("busy")
 			} else {
-				rig.Check(t, hookCall(time.Now(), toolResult("s", "make")).Spool(host.paths().State))
+				host.spool(toolResult("s", "make"))
 			}
 			rig.Contains(t, fmt.Sprint(laptop.submit(deny)), "refused", string(wait.InTerminal))
 			equal(t, "what the agent got", a.decision(), "")

@@ -16,7 +16,6 @@ import (
 	"testing"
 	"time"
 
-	"peon/internal/config"
 	"peon/internal/event"
 	"peon/internal/rig"
 	"peon/relay"
@@ -32,19 +31,9 @@ type loadHost struct {
 }
 
 func linkHosts(b *testing.B, laptop *machine, count int) (hosts []*loadHost) {
-	dir := rig.Dir(b)
 	for n := range count {
 		h := &loadHost{name: fmt.Sprint("h", n), progress: make(chan struct{}, 1)}
-		text, err := relay.Client{Paths: laptop.paths()}.Invite(transport.Terms{})
-		rig.Check(b, err)
-		token, err := transport.ParseToken(text)
-		rig.Check(b, err)
-		self, err := transport.LoadIdentity(config.Under(filepath.Join(dir, h.name)))
-		rig.Check(b, err)
-		h.link, _, err = transport.Dial(b.Context(), self, token.Relay, slices.Values([]transport.Address{{URL: laptop.url()}}))
-		rig.Check(b, err)
-		_, err = h.link.Greet(b.Context(), transport.Hello{Name: h.name, Secret: token.Secret})
-		rig.Check(b, err)
+		h.link = laptop.pairBareLink(transport.Hello{Name: h.name})
 		go func() {
 			_ = h.link.Serve(b.Context(), nil, func(frame transport.Frame, _ time.Duration) error {
 				if frame.Ack != nil {

@@ -111,7 +111,7 @@ func Eventually(t testing.TB, what string, condition func() bool) {
 	}
 }
 
-// Drained waits until none of a backlog is left. It gives up only if that stops shrinking, however slow the machine is.
+// Drained waits until none of a backlog is left. Each thousand of it gets its own Patience.
 func Drained(t testing.TB, what string, left func() int) {
 	t.Helper()
 	for now := left(); now > 0; {

@@ -151,9 +151,10 @@ func (l *Listener) Keep(topic Topic, open func(wait.Target) bool) {
 	if changed {
 		l.topic = topic
 	}
+	topicID := push.TopicID(l.topic.Mobile)
 	for id, o := range l.offers {
 		switch {
-		case l.topic != (Topic{}) && o.TopicID != push.TopicID(l.topic.Mobile): // whoever held the old topic has its tokens
+		case l.topic != (Topic{}) && o.TopicID != topicID: // whoever held the old topic has its tokens
 			delete(l.offers, id)
 			changed = true
 		case o.closed.IsZero() && (len(o.Buttons) == 0 || !open(o.Buttons[0].Answer.Target)):

@@ -63,6 +63,9 @@ func partsOf(questions gjson.Result, several string) (parts []wait.Part) {
 	return parts
 }
 
+// oldPlugin is the remedy for a plugin that was installed before peon could answer.
+const oldPlugin = `it needs "peon install" there and a restart`
+
 // CannotAnswer says why peon has no way to give an agent's dialog an answer.
 func CannotAnswer(agent string) string {
 	switch agent {
@@ -71,8 +74,7 @@ func CannotAnswer(agent string) string {
 	case "codex":
 		return "Codex's daemon does not offer it, or Codex runs without its daemon"
 	case "opencode", "kilo":
-		return `its plugin is not waiting for it: answering was off when it asked or, if later requests say this too, ` +
-			`it needs "peon install" there and a restart`
+		return "its plugin is not waiting for it: answering was off when it asked or, if later requests say this too, " + oldPlugin
 	}
 	return event.AgentLabel(agent) + " takes answers only in its own terminal"
 }

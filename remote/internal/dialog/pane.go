@@ -37,8 +37,7 @@ func CannotReply(s rules.Session) string {
 	case s.Sources.Daemon != "":
 		return ""
 	case s.Agent == "opencode", s.Agent == "kilo":
-		return `its plugin is not waiting for a reply: answering was off when the turn ended or, if later turns say this too, ` +
-			`it needs "peon install" there and a restart`
+		return "its plugin is not waiting for a reply: answering was off when the turn ended or, if later turns say this too, " + oldPlugin
 	case slices.Contains([]string{"cline", "copilot", "droid", "qwen"}, s.Agent):
 		return "peon cannot check what is at " + event.AgentLabel(s.Agent) + "'s prompt, and so types nothing there"
 	case !place.InTmux(s.Location):
