@@ -93,7 +93,9 @@ func TestOtoOutput(t *testing.T) {
 	if exec.Command("pkg-config", "--exists", "alsa").Run() != nil {
 		rig.Missing(t, "ALSA's headers")
 	}
+	rig.Need(t, "gcc")
 	cmd := exec.Command("go", "test", "-tags=alsa", "-count=1", "-run=Plays|Pitch|Server|Device|LeadIn", ".")
+	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=1") // "make quick" turns it off
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, output)
 	}
