@@ -49,6 +49,10 @@ func TestThePanelSaysWhyItIsQuietAndOnlyWhileItIs(t *testing.T) {
 	rig.Eventually(t, "a value to be saved while its field has the focus", func() bool { return config.Load(laptop.paths()).SilentWindow == 45 })
 	page.press("#threshold", kb.Home+"-"+kb.Tab)
 	page.shows("Not saved: give a number of seconds from 0 to 86400. 45 is in force.")
+	laptop.must("config", "set", "silent_window_seconds", "7")
+	page.shows("86400. 7 is in force.")
+	page.press("#threshold", kb.Home+kb.Delete)
+	page.lacks("Not saved")
 
 	laptop.addChimes("chimes")
 	page.await(`document.querySelector('option[value="chimes/ding"]')`)

@@ -45,6 +45,12 @@ function showPercent() {
   volume.ariaValueText = byId("percent").textContent = `${Math.round(volume.valueAsNumber * 100)}%`;
 }
 
+function showThresholdProblem() {
+  const field = /** @type {HTMLInputElement} */ (byId("threshold"));
+  const refused = touched.has(field) && !field.checkValidity();
+  notice("threshold-problem", refused ? `Not saved: give a number of seconds from 0 to 86400. ${saved[field.name]} is in force.` : "");
+}
+
 /** @param {Settings} settings */
 export function showSettings(settings) {
   saved = settings;
@@ -57,6 +63,7 @@ export function showSettings(settings) {
     }
   }
   showPercent();
+  showThresholdProblem();
 }
 
 /** @param {string} name @param {string} label @param {Node[]} options */
@@ -89,17 +96,12 @@ export function buildSettings(groups) {
     control.oninput = () => {
       touched.add(control);
       showPercent();
-      if (control.id === "threshold") saveTyped(control);
+      showThresholdProblem();
+      // Saved at each key, since the tab may be closed without the field ever being left.
+      if (control.id === "threshold") save(control);
     };
     control.onchange = () => save(control);
     // A bad value stays in its field, beside the word that says so.
     control.onblur = () => saving.then(() => control.checkValidity() && touched.delete(control) && showSettings(saved));
   }
-}
-
-/** Saves a number at each key, since the tab may be closed without the field ever being left. @param {Control} control */
-function saveTyped(control) {
-  const inForce = `Not saved: give a number of seconds from 0 to 86400. ${saved[control.name]} is in force.`;
-  notice("threshold-problem", control.checkValidity() ? "" : inForce);
-  save(control);
 }
