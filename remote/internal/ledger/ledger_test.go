@@ -29,6 +29,8 @@ func TestTheAgentsOwnStateDecides(t *testing.T) {
 		w.Shown = at(since + 20)
 		return w
 	}
+	subagents := fresh("s", 0)
+	subagents.Subagent = "helper"
 	for name, c := range map[string]struct {
 		ledger   Ledger
 		readings []State
@@ -48,6 +50,11 @@ func TestTheAgentsOwnStateDecides(t *testing.T) {
 		"two commands, and one state":         {Ledger{shown("a", 0), fresh("b", 10)}, []State{reading(Waiting, 20, 900)}, "a? b?"},
 		"peon itself holds the dialog back":   {Ledger{fresh("held", 0)}, []State{reading(Busy, 500, 9000)}, "held"},
 		"a reading from before it was opened": {Ledger{shown("a", 500)}, []State{reading(Busy, 0, 400)}, "a"},
+
+		"a turn ends before its subagent's dialog":  {Ledger{subagents}, []State{reading(Idle, 90, 900), reading(Waiting, 1200, 1300)}, "s"},
+		"that dialog is slow to come":               {Ledger{subagents}, []State{reading(Idle, 90, 3000)}, "s?"},
+		"that dialog is answered":                   {Ledger{subagents}, []State{reading(Waiting, 20, 100), reading(Idle, 200, 250)}, ""},
+		"that dialog came and went with no reading": {Ledger{subagents}, []State{reading(Idle, 90, 60_000)}, ""},
 	} {
 		l, endings := c.ledger, 0
 		for _, state := range c.readings {

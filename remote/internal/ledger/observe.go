@@ -15,6 +15,8 @@ const (
 	// Codex does while its person types.
 	dialogGrace = 800 * time.Millisecond
 	doubtAfter  = 2 * time.Second
+	// subagentGrace is dialogGrace for a subagent. The state also moves with its parent's turn, which is no sign of an answer.
+	subagentGrace = 15 * time.Second
 	// hookGrace is how long after a dialog its hook may take to be heard.
 	hookGrace = 1500 * time.Millisecond
 )
@@ -76,7 +78,7 @@ func (l Ledger) Observe(state State, held func(Wait) bool) (Ledger, []wait.Endin
 		return l.observeDialog(state, held)
 	}
 	moved := func(w Wait) bool { return !state.Since.Before(w.Since) }
-	overdue := func(w Wait) bool { return !held(w) && state.Read.Sub(w.Since) >= dialogGrace }
+	overdue := func(w Wait) bool { return !held(w) && state.Read.Sub(w.Since) >= w.grace() }
 	kept, ended := l.End(wait.InTerminal, func(w Wait) bool {
 		if w.Shown.IsZero() {
 			return overdue(w) && moved(w)
@@ -84,6 +86,13 @@ func (l Ledger) Observe(state State, held func(Wait) bool) (Ledger, []wait.Endin
 		return state.Read.After(w.Since)
 	})
 	return kept.Change(func(w *Wait) { w.Sure = w.Sure && state.Read.Sub(w.Since) < doubtAfter || held(*w) }), ended
+}
+
+func (w Wait) grace() time.Duration {
+	if w.Subagent != "" {
+		return subagentGrace
+	}
+	return dialogGrace
 }
 
 func (l Ledger) observeDialog(state State, held func(Wait) bool) (Ledger, []wait.Ending) {
