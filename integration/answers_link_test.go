@@ -127,29 +127,43 @@ func TestTheSwitchIsReadAgainForEachAnswer(t *testing.T) {
 	equal(t, "what the agent got", a.decision(), "")
 }
 
-func TestTheRelayTakesOnlyTheRequestThatItAskedFor(t *testing.T) {
-	t.Parallel()
+// fetchFrom returns what the relay makes of a host that answers in this way when it is asked for its request.
+func fetchFrom(t *testing.T, show func(context.Context, transport.ShowQuery) (transport.RequestPage, error)) string {
 	laptop := newLaptop(t)
 	link := laptop.pairBareLink(transport.Hello{Name: "devbox", Waits: true})
-	show := func(_ context.Context, query transport.ShowQuery) (transport.RequestPage, error) {
-		if query.ID == "endless" {
-			return transport.RequestPage{Data: make([]byte, 40<<10), Next: 1}, nil
-		}
-		data, err := json.Marshal(wait.Request{ID: "another"})
-		return transport.RequestPage{Data: data}, err
-	}
 	go func() {
 		_ = link.Serve(t.Context(), ipc.Methods{transport.MethodShow: ipc.Handle(show)}, func(transport.Frame, time.Duration) error { return nil })
 	}()
 	rig.Check(t, link.Send(transport.Frame{
 		Type: transport.TypeSession, Key: "s", Session: &event.Session{ID: "s", Agent: "claude", State: event.NeedsApproval},
-		Waits: []wait.Wait{{ID: "endless", Kind: wait.Permission, Answerable: true}, {ID: "swapped", Kind: wait.Permission, Answerable: true}},
+		Waits: []wait.Wait{{ID: "asked-for", Kind: wait.Permission, Answerable: true}},
 	}))
 	rig.Eventually(t, "the session", func() bool { return len(laptop.sessions()) == 1 })
-	for id, refusal := range map[string]string{"endless": "more than a request may hold", "swapped": "changed while it was fetched"} {
-		_, err := relay.Client{Paths: laptop.paths()}.Show(t.Context(), wait.Target{Session: laptop.sessions()[0].ID, ID: id})
-		rig.Contains(t, fmt.Sprint(err), refusal)
-	}
+	_, err := relay.Client{Paths: laptop.paths()}.Show(t.Context(), wait.Target{Session: laptop.sessions()[0].ID, ID: "asked-for"})
+	return fmt.Sprint(err)
+}
+
+func TestTheRelayTakesOnlyTheRequestThatItAskedFor(t *testing.T) {
+	t.Parallel()
+	rig.Contains(t, fetchFrom(t, func(context.Context, transport.ShowQuery) (transport.RequestPage, error) {
+		data, err := json.Marshal(wait.Request{ID: "another"})
+		return transport.RequestPage{Data: data}, err
+	}), "changed while it was fetched")
+}
+
+// Not parallel, so that the relay has the processor to reach its limit on size before the one on time.
+func TestARequestThatNeverEndsIsRefused(t *testing.T) {
+	rig.Contains(t, fetchFrom(t, func(context.Context, transport.ShowQuery) (transport.RequestPage, error) {
+		return transport.RequestPage{Data: make([]byte, 40<<10), Next: 1}, nil
+	}), "more than a request may hold")
+}
+
+func TestAHostThatDoesNotSendItsRequestIsNamedAsTheCause(t *testing.T) {
+	t.Parallel()
+	rig.Contains(t, fetchFrom(t, func(context.Context, transport.ShowQuery) (transport.RequestPage, error) {
+		<-t.Context().Done()
+		return transport.RequestPage{}, t.Context().Err()
+	}), "its host did not send the request within 20 s", "try again")
 }
 
 func TestAPushThatDoesNotShowItsRequestCannotAllowIt(t *testing.T) {

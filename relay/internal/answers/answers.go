@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -73,7 +74,9 @@ func (c *Sender) Show(ctx context.Context, target wait.Target) (request wait.Req
 	for more := true; more; {
 		var page transport.RequestPage
 		err := link.Call(ctx, transport.MethodShow, transport.ShowQuery{Target: wait.Target{Session: at.Key, ID: target.ID}, Offset: len(data)}, &page)
-		if err != nil {
+		if errors.Is(err, context.DeadlineExceeded) {
+			return request, fmt.Errorf("its host did not send the request within %.0f s; try again, or answer in its terminal", showDeadline.Seconds())
+		} else if err != nil {
 			return request, errors.New(event.Line(err.Error(), event.MaxText))
 		}
 		data, more = append(data, page.Data...), page.Next > 0
