@@ -211,11 +211,19 @@ func (f *Forwarder) deleteCalls(names []string) {
 }
 
 // untaken counts the calls that the forwarder has yet to take. The lock is held.
-func (f *Forwarder) untaken() (count int) {
+func (f *Forwarder) untaken() int {
 	files, _ := os.ReadDir(f.spoolDir())
+	return f.untakenAmong(files)
+}
+
+func (f *Forwarder) untakenAmong(files []os.DirEntry) (count int) {
+	taken := make(map[string]bool, len(f.box.Calls))
+	for _, id := range f.box.Calls {
+		taken[id] = true
+	}
 	for _, file := range files {
 		id, _ := parseName(file.Name())
-		if _, kept := f.kept[id]; !kept && file.Name()[0] != '.' && f.stuck[file.Name()] == "" && !slices.Contains(f.box.Calls, id) {
+		if _, kept := f.kept[id]; !kept && file.Name()[0] != '.' && f.stuck[file.Name()] == "" && !taken[id] {
 			count++
 		}
 	}

@@ -79,11 +79,12 @@ func statusOf(state *outbox.State) Status {
 }
 
 func (f *Forwarder) status(context.Context, ipc.None) (Status, error) {
+	files, _ := os.ReadDir(f.spoolDir()) // outside the lock, or asking about a long backlog would hold it up
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	status := statusOf(&f.box.State)
 	status.PID, status.Stuck, status.Complete = os.Getpid(), slices.Sorted(maps.Values(f.stuck)), true
-	status.Waiting += f.untaken()
+	status.Waiting += f.untakenAmong(files)
 	if f.problem != nil {
 		status.Problem = f.problem.Error()
 	}
