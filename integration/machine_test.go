@@ -3,7 +3,9 @@
 package integration
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -221,15 +223,24 @@ func (m *machine) sessions() []listing.Session {
 
 // relayPID and forwarderPID are 0 if there is none.
 func (m *machine) relayPID() int {
-	info, _ := relay.Client{Paths: m.paths()}.Info(background)
-	return info.PID
+	return askPatiently(m.t, "the relay", relay.Client{Paths: m.paths()}.Info).PID
 }
 
 func (m *machine) forwarderPID() int { return m.origin().PID }
 
 func (m *machine) origin() remote.Status {
-	status, _ := remote.ReadStatus(background, m.paths())
-	return status
+	return askPatiently(m.t, "the forwarder", func(ctx context.Context) (remote.Status, error) { return remote.ReadStatus(ctx, m.paths()) })
+}
+
+// askPatiently asks again when a busy daemon is late, which would read as no process and an empty spool.
+func askPatiently[T any](t testing.TB, whom string, ask func(context.Context) (T, error)) (answer T) {
+	t.Helper()
+	rig.Eventually(t, whom+" to answer", func() bool {
+		var err error
+		answer, err = ask(background)
+		return !errors.Is(err, context.DeadlineExceeded)
+	})
+	return answer
 }
 
 // awaitDelivery returns once the machine's spool is empty, after which nothing can be sent a second time.
