@@ -63,6 +63,7 @@ func TestThePanelAnswersByKeyboardOnlyWhatWasSeen(t *testing.T) {
 		{"question": "Which extras?", "multiSelect": true, "options": []fields{{"label": "Lint"}, {"label": "Docs"}}},
 	}}}))
 	page.shows("Which database?")
+	page.await(`!document.querySelector("dialog[open]") && document.querySelectorAll(".wait").length == 1`)
 	page.press(".wait button", kb.Enter)
 	page.awaitButton("choose")
 	page.press("fieldset .own", "my own\t \t ")
@@ -71,6 +72,7 @@ func TestThePanelAnswersByKeyboardOnlyWhatWasSeen(t *testing.T) {
 	rig.Contains(t, question.decision(), `"Which database?":"my own"`, `"Which extras?":"Lint, Docs"`)
 
 	host.send(payload("Stop", "c", fields{"last_assistant_message": "First paragraph.\n\nShall I go on?"}))
+	page.await(`!document.querySelector("dialog[open]")`)
 	page.press(`button[aria-label^="Reply"]`, kb.Enter)
 	page.shows("First paragraph.", "does not run in tmux", "from the panel")
 }

@@ -56,8 +56,8 @@ func cutOffHost(t *testing.T, size string) (laptop, host *machine) {
 	return laptop, host
 }
 
+// Not parallel, because a backlog this long keeps two cores busy.
 func TestANightOfToolCallsPushesOutNoAlert(t *testing.T) {
-	t.Parallel()
 	laptop, host := cutOffHost(t, "")
 	night := func() {
 		for range 10_050 {
@@ -121,8 +121,8 @@ func TestWhatDiesWithAForwarderOnAFullDiskIsCounted(t *testing.T) {
 	rig.Contains(t, laptop.must("status"), "devbox: dropped")
 }
 
+// Not parallel, because a backlog this long keeps two cores busy.
 func TestABacklogDrainsOnAFullDisk(t *testing.T) {
-	t.Parallel()
 	for _, where := range []string{"spool", "journal"} {
 		laptop, host := cutOffHost(t, "48m")
 		for n := range 8000 {

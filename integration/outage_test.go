@@ -140,8 +140,8 @@ func TestAHostWhoseClockIsThirteenHoursOffIsHeard(t *testing.T) {
 	}
 }
 
+// Not parallel, because a backlog this long keeps two cores busy.
 func TestTheSpoolDropsItsOldestAndSaysSo(t *testing.T) {
-	t.Parallel()
 	const limit = 10_000
 	laptop := newLaptop(t)
 	host := laptop.newHost("devbox")
