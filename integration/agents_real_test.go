@@ -82,7 +82,22 @@ func expectDeath(t *testing.T, id string, status int, lastEvent, category string
 func TestRealClaudeCodeIsHeard(t *testing.T) { expectHeard(t, "claude", "SessionEnd") }
 
 func TestRealClaudeCodeSaysThatItHitALimit(t *testing.T) {
-	expectDeath(t, "claude", 429, "StopFailure", "resource.limit")
+	expectDeath(t, "claude", 429, "SessionEnd", "resource.limit")
+}
+
+// With -p it kills that hook some 20 ms after starting it, which on a busy machine is before the hook has run.
+func TestRealClaudeCodesFailureIsHeardWithoutItsHook(t *testing.T) {
+	t.Parallel()
+	w := newWorkplace(t, "claude", &rig.Model{Status: 429})
+	w.host.must("install")
+	settings := w.host.path(".claude", "settings.json")
+	rig.WriteFile(t, settings, strings.Replace(rig.ReadFile(t, settings), "hook claude StopFailure", "version", 1))
+	w.turn()
+	rows, categories := w.alerts("SessionEnd")
+	if equal(t, "alerts", categories, "resource.limit"); len(rows) > 0 {
+		equal(t, "source", rows[0].Event+" "+rows[0].Project, "TurnFailed myapp")
+		rig.Contains(t, rows[0].Body, "Too Many Requests")
+	}
 }
 
 func TestRealCodexIsHeard(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 
 	"peon/internal/config"
 	"peon/internal/event"
-	"peon/internal/wait"
 	"peon/remote/agents"
 	"peon/remote/hook"
 	"peon/remote/internal/outbox"
@@ -110,7 +109,7 @@ func (f *Forwarder) take(ctx context.Context, call hook.Call, file spoolFile) {
 	parsed.file = file
 	parsed.Report = agents.Consult(parsed.Report, call.Env, call.Time)
 	if parsed.Report.Kind == event.Ended {
-		f.takeLastFailure(ctx, wait.KeyOfReport(parsed.Report))
+		f.takeLastFailure(ctx, parsed.Report, call.Time)
 		defer f.intake.chats.Forget(parsed.Report.Session)
 	}
 	entry := f.takeParsed(ctx, call, parsed)

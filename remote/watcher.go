@@ -141,11 +141,19 @@ func (f *Forwarder) noteSource(session rules.Session, state ledger.State) {
 }
 
 // takeLastFailure hears of a turn that failed just before its session ended. The intake's lock is held.
-func (f *Forwarder) takeLastFailure(ctx context.Context, key string) {
+func (f *Forwarder) takeLastFailure(ctx context.Context, ended event.Report, at time.Time) {
+	key := wait.KeyOfReport(ended)
 	f.mu.Lock()
 	known := f.box.Sessions[key]
 	f.mu.Unlock()
-	if known != nil && known.Turn != nil && known.Sources.Rollout != "" {
+	switch {
+	case known == nil || known.Turn == nil:
+	case known.Agent == "claude" && !known.Turn.Began.IsZero():
+		if failure, failed := agents.ClaudeFailure(known.Report("", rules.NameOfFailure), ended.Transcript, known.Turn.Began); failed {
+			failure.Quiet = known.Silenced
+			f.takeParsed(ctx, hook.Call{Time: at}, parsedCall{Report: failure})
+		}
+	case known.Sources.Rollout != "":
 		state := new(dialog.Reader).Read(ctx, rules.Session{Agent: known.Agent, Sources: ledger.Sources{Rollout: known.Sources.Rollout}}, f.Now())
 		state.Activity = ledger.Elsewhere
 		f.takeState(ctx, key, state)

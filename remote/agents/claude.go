@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -142,6 +143,23 @@ func claudeParent(r event.Report, env map[string]string) string {
 		}
 	}
 	return ""
+}
+
+// ClaudeFailure completes r with the error that ended the transcript's last turn, if one did after since. Claude Code kills
+// its StopFailure hook as it exits, which with -p is at once.
+func ClaudeFailure(r event.Report, transcript string, since time.Time) (_ event.Report, failed bool) {
+	for _, entry := range slices.Backward(entriesOf(transcript)) {
+		if !oneOf(entry.Get("type").Str, "user", "assistant") || entry.Get("isSidechain").Bool() {
+			continue
+		}
+		if !entry.Get("isApiErrorMessage").Bool() || !entry.Get("timestamp").Time().After(since) {
+			break
+		}
+		cause := entry.Get("error").Str
+		died(&r, cmp.Or(lastText(entry.Get("message.content")), cause), cause)
+		return bounded(r), true
+	}
+	return r, false
 }
 
 // BlockPrompt returns what a hook prints to keep a prompt from the model and show message in its place.

@@ -144,6 +144,29 @@ func TestDroidsTurnsEndTrulyBeforeTheirOutcomeIsWritten(t *testing.T) {
 	}
 }
 
+func TestOnlyAnErrorThatEndsClaudesTurnIsItsFailure(t *testing.T) {
+	const (
+		prompt = `{"type":"user","timestamp":"2026-12-29T15:00:43Z","message":{"content":"hi"}}` + "\n"
+		reply  = `{"type":"assistant","timestamp":"2026-12-29T15:00:45Z","message":{"content":[{"type":"text","text":"Done."}]}}` + "\n"
+		limit  = `{"type":"assistant","timestamp":"2026-12-29T15:00:44Z","isApiErrorMessage":true,"error":"rate_limit",` +
+			`"message":{"content":[{"type":"text","text":"Resets at 5pm"}]}}` + "\n"
+	)
+	transcript, began := filepath.Join(t.TempDir(), "s.jsonl"), time.Date(2026, 12, 29, 15, 0, 43, 0, time.UTC)
+	for content, want := range map[string]event.Kind{
+		prompt + limit + `{"type":"cost-state"}` + "\n":                  event.Limited,
+		prompt + strings.Replace(limit, "rate_limit", "server_error", 1): event.Failed,
+		prompt + limit + reply:                                           "",
+		limit + prompt:                                                   "",
+		strings.Replace(limit, "15:00:44", "14:00:44", 1):                "",
+		prompt + strings.Replace(limit, "{", `{"isSidechain":true,`, 1):  "",
+	} {
+		rig.WriteFile(t, transcript, content)
+		if r, failed := ClaudeFailure(event.Report{}, transcript, began); r.Kind != want || failed != (want != "") || failed && r.Detail != "Resets at 5pm" {
+			t.Errorf("got %q %q, want %q, from:\n%s", r.Kind, r.Detail, want, content)
+		}
+	}
+}
+
 func TestKimiAsksNothingInItsNeverAskMode(t *testing.T) {
 	home := t.TempDir()
 	rig.WriteFile(t, filepath.Join(home, ".kimi-code/sessions/wd/s/agents/main/wire.jsonl"), `{"type":"permission.set_mode","mode":"auto","time":1}`)
