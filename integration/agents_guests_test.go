@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"peon/internal/rig"
@@ -21,9 +22,11 @@ func TestAnAgentThatRunsOthersHooksAlertsOnceUnderItsOwnName(t *testing.T) {
 		laptop.env = append(laptop.env, c.env)
 		request := strings.NewReplacer(`"stop"`, `"notification","notificationType":"permission_prompt"`, "Stop", "PermissionRequest").Replace(c.payload)
 		for _, payload := range []string{request, c.payload} {
+			var running sync.WaitGroup // together, since a hook that starts 2 s after the first is no repeat of it
 			for hook := range strings.FieldsSeq(c.hooks) {
-				laptop.send(payload, hook)
+				running.Go(func() { laptop.send(payload, hook) })
 			}
+			running.Wait()
 		}
 		rows, categories := laptop.notified()
 		equal(t, c.agent+"'s alerts", categories, "input.required task.complete")
