@@ -87,6 +87,6 @@ func TestThePanelsKeyboardStaysWithTheWaitsInALongList(t *testing.T) {
 		const {call} = await import("./api.js");
 		for (let state = {serial: 0}; !state.later; ) state = await call("state", state.serial);
 		window.returned++;
-	})`)
+	}).map(tab => tab.catch(() => {}))`) // those that still wait fail as the browser closes
 	page.await(`window.returned >= 3`)
 }

@@ -67,8 +67,8 @@ func macTools(t testing.TB) (dir, path string) {
 	return dir, "PATH=" + dir + ":" + os.Getenv("PATH")
 }
 
+// Not parallel, because building a release keeps two cores busy.
 func TestAReleaseIsBuiltWithBSDTarAndInstalledOutOfQuarantine(t *testing.T) {
-	t.Parallel()
 	released(t, "checksums.txt")
 	tools, path := macTools(t)
 	out, linux := rig.Dir(t), "linux_"+runtime.GOARCH
