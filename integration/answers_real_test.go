@@ -80,6 +80,7 @@ func expectAnswers(t *testing.T, id, rule string) {
 	w = run("touch terminal")
 	o.answerInTerminal(o.yes)
 	o.awaitMade("terminal")
+	o.awaitGone(w)
 	o.laptop.refuses([]string{"deny", w.ID}, "answered in the terminal")
 	o.awaitTurnsEnd()
 

@@ -53,6 +53,22 @@ func TestAnAnswerInTheTerminalWinsBeforePeonHasNoticedIt(t *testing.T) {
 	}
 }
 
+func TestADenyIsNotCalledCertainAfterADialogThatPeonNeverSaw(t *testing.T) {
+	t.Parallel()
+	laptop, host := answeringPair(t)
+	status := keepStatusFile(t, host)
+	status.set("busy")
+	host.ask(laptop, "s", permission("s", "make"))
+	deny := laptop.answerTo("s", wait.Deny)
+	status.set("busy") // the dialog came and went between two readings
+	outcome := laptop.submit(deny)
+	if outcome.Result == wait.Refused { // the watcher was first
+		rig.Contains(t, outcome.Reason, string(wait.InTerminal))
+	} else {
+		rig.Contains(t, outcome.Reason, "peon cannot tell whether")
+	}
+}
+
 func TestAmongSeveralDialogsEachHookGetsItsOwnAnswer(t *testing.T) {
 	t.Parallel()
 	laptop, host := answeringPair(t)

@@ -148,12 +148,14 @@ func (f *Forwarder) takeHold(ctx context.Context, h *hold, lines *bufio.Reader) 
 		session := *f.box.Sessions[key]
 		o = &offer{session: key, request: held.Request, hidden: w.Subagent != "" && w.Shown.IsZero()}
 		o.give = func(ctx context.Context, a wait.Answer, deadline time.Time) wait.Outcome {
-			now := f.currentWait(key, w.ID)
-			if !now.Shown.IsZero() && !dialog.StillShows(session) {
+			now, hidden := f.currentWait(key, w.ID)
+			closed := dialog.NoDialogSince(session)
+			if !now.Shown.IsZero() && !closed.IsZero() {
 				return wait.Refuse("that request is over: it was " + string(wait.InTerminal))
 			}
+			inDoubt := !now.Sure || !hidden && !closed.Before(now.Since) // its dialog may have come and gone unseen
 			outcome := h.give(ctx, held.Output(a, deadline), deadline)
-			if outcome.Result == wait.Delivered && !now.Sure && session.Sources.Status != "" && (a.Choice == wait.Deny || a.Choice == wait.Always) {
+			if outcome.Result == wait.Delivered && inDoubt && session.Sources.Status != "" && (a.Choice == wait.Deny || a.Choice == wait.Always) {
 				outcome.Reason = maybeIgnored
 			}
 			return outcome
@@ -184,11 +186,11 @@ func (f *Forwarder) heldWait(key, callID string, report event.Report, kind wait.
 	return session.Waits[i], true
 }
 
-func (f *Forwarder) currentWait(key, id string) ledger.Wait {
+func (f *Forwarder) currentWait(key, id string) (w ledger.Wait, hidden bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	w, _ := f.waitIn(key, id)
-	return w
+	w, _ = f.waitIn(key, id)
+	return w, f.holdsBack(w)
 }
 
 // keepHold tells the hook how long to wait, and returns once it is not to, with the reason.

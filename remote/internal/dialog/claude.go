@@ -59,13 +59,16 @@ func parseClaudeStatus(data []byte, session string) ledger.State {
 	return state
 }
 
-// StillShows is false if the session's status file says that its dialog has closed. The watcher would see that only later.
-func StillShows(s rules.Session) bool {
+// NoDialogSince returns since when the session's status file has shown no dialog, or zero if it may show one. The watcher
+// would see that only later.
+func NoDialogSince(s rules.Session) time.Time {
 	if s.Sources.Status == "" {
-		return true
+		return time.Time{}
 	}
-	activity := readClaudeStatus(s.Sources.Status, s.ID).Activity
-	return activity != ledger.Busy && activity != ledger.Idle
+	if state := readClaudeStatus(s.Sources.Status, s.ID); state.Activity == ledger.Busy || state.Activity == ledger.Idle {
+		return state.Since
+	}
+	return time.Time{}
 }
 
 // heldByClaude never makes an output that interrupts: one that came late would kill a tool that the person had approved.
